@@ -14,7 +14,7 @@ class Format:
     name: str
     # Where a request body keeps the lists that grow or repeat from call to call: history, tools, system.
     shared_paths: tuple[tuple[str, ...], ...]
-    read_prompt: Callable[[str, bytes], Prompt]  # from the URL and the body
+    read_prompt: Callable[[str, bytes], Prompt | None]  # from the URL and the body; None if not a call
     read_message: Callable[[Any], Message]  # from one decoded entry of `Prompt.messages`
     read_tools: Callable[[Any], list[Tool]]  # from one decoded entry of `Prompt.tools`
     read_answer: Callable[[bytes, str], Answer]  # from a 2xx body, decompressed, and its content type

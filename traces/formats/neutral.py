@@ -61,6 +61,7 @@ class Prompt(Struct):
     stream: bool = False
     previous_response_id: str | None = None  # the server holds the history up to that answer
     server_state: str | None = None  # the id of a conversation or cached content that the server holds
+    unreadable: str | None = None  # why the body could not be parsed; everything else is then empty
 
 
 class Tokens(Struct, omit_defaults=True, rename="camel"):
@@ -73,6 +74,7 @@ class Tokens(Struct, omit_defaults=True, rename="camel"):
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     billable: dict[str, int] = {}  # other units that carry a price, by genai-prices' names
+    region: str | None = None  # where the provider says that it ran the model, which can change the price
 
 
 class Error(Struct):

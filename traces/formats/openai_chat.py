@@ -1,0 +1,153 @@
+"""OpenAI's Chat Completions, and the many hosts that copy it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from traces.formats import parts
+from traces.formats.base import Format
+from traces.formats.body import Body
+from traces.formats.errors import fail
+from traces.formats.framing import EventReader, Events
+from traces.formats.model_urls import model_in
+from traces.formats.neutral import Answer, Message, Prompt
+from traces.formats.openai_content import read_content, read_tools
+from traces.formats.openai_draft import Draft
+from traces.formats.openai_usage import read_usage
+from traces.formats.values import Object, as_count, as_object, as_word, objects
+
+_TRUNCATED = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
+_STOPPED = (*_TRUNCATED, "content_filter", "sensitive", "insufficient_system_resource", "abort")
+
+
+class _Choice(Struct, gc=False):
+    index: Any = 0
+    delta: Any = None
+    message: Any = None
+    text: Any = None  # of the legacy Completions API
+    finish_reason: Any = None
+    error: Any = None
+
+
+class _Chunk(Struct, gc=False):
+    """A stream's event, or a whole response."""
+
+    id: Any = None
+    model: Any = None
+    choices: list[_Choice] | None = None
+    usage: Any = None
+    x_groq: Any = None
+    service_tier: Any = None
+    error: Any = None
+
+
+_read_chunks = EventReader(_Chunk)
+
+
+def read_prompt(url: str, data: bytes) -> Prompt | None:
+    body = Body(data)
+    if not body.has("messages", "model"):
+        return None
+    return Prompt(
+        model=as_word(body.take("model")) or model_in(url),
+        messages=body.take_list("messages"),
+        tools=body.take_list("tools") + body.take_list("functions"),
+        stream=body.take("stream") is True,
+        parameters=body.rest(),
+    )
+
+
+def read_message(entry: Any) -> Message:
+    if type(entry) is not dict:
+        return parts.bare_message(entry)
+    role, content = entry.get("role"), entry.get("content")
+    if role == "assistant":
+        draft = Draft()
+        draft.add(entry, whole=True)
+        found = draft.parts()
+    elif role in ("tool", "function"):
+        call_id = entry.get("tool_call_id")
+        found = parts.result("tool_result", call_id, read_content(content), name=entry.get("name"))
+    else:
+        found = read_content(content)
+    return parts.message(role, found, parts.has_cache_marker(entry, *objects(content)))
+
+
+def read_answer(body: bytes, content_type: str) -> Answer:
+    events = _read_chunks(body, content_type)
+    answer = events.start_answer()
+    drafts = _read_choices(events, answer)
+    _read_envelopes(events.items, answer)
+    if drafts:
+        answer.parts, *answer.other_choices = [draft.parts() for draft in drafts]
+        answer.finish_reason = drafts[0].finish_reason
+    if answer.status is None:
+        _conclude(answer, events, drafts)
+    return answer
+
+
+def _read_choices(events: Events, answer: Answer) -> list[Draft]:
+    drafts: dict[int, Draft] = {}
+    draft, last_index = Draft(), object()
+    for position, chunk in enumerate(events.items):
+        for choice in chunk.choices or ():
+            if choice.index != last_index:
+                last_index = choice.index
+                draft = drafts.setdefault(as_count(last_index) or 0, Draft())
+            delta = choice.delta
+            # Nearly every event of a long stream is this one.
+            if type(delta) is dict and len(delta) == 1 and type(text := delta.get("content")) is str:
+                draft.text.append(text)
+            else:
+                text = draft.add(_addition(choice, events), whole=not events.streamed)
+            if answer.first_token_offset is None and text:
+                events.note_output(answer, position)
+            if choice.finish_reason:
+                draft.finish_reason = as_word(choice.finish_reason)
+            if choice.error:
+                fail(answer, choice.error)
+    return [drafts[index] for index in sorted(drafts)]
+
+
+def _addition(choice: _Choice, events: Events) -> Object:
+    # Perplexity sends both: the whole message so far beside each delta, and an empty delta beside a whole one.
+    first, second = (choice.delta, choice.message) if events.streamed else (choice.message, choice.delta)
+    found = second if first is None else first
+    return {"content": choice.text} if found is None else as_object(found)
+
+
+def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> None:
+    answer.id = as_word(next((chunk.id for chunk in chunks if chunk.id), None))
+    answer.model = as_word(next((chunk.model for chunk in chunks if chunk.model), None))
+    if chunks:
+        answer.service_tier = as_word(chunks[-1].service_tier) or as_word(chunks[0].service_tier)
+    usage = None
+    for chunk in [chunk for chunk in chunks if chunk.usage or chunk.x_groq or chunk.error]:
+        groq = as_object(chunk.x_groq)
+        usage = as_object(chunk.usage) or as_object(groq.get("usage")) or usage
+        if error := chunk.error or groq.get("error"):
+            fail(answer, error)
+    if usage:
+        read_usage(answer, usage)
+
+
+def _conclude(answer: Answer, events: Events, drafts: list[Draft]) -> None:
+    reason = (answer.finish_reason or "").lower()
+    if not events.streamed and not any(chunk.choices is not None for chunk in events.items):
+        answer.unreadable = answer.unreadable or "The response has no choices."
+    elif reason == "error":
+        fail(answer, "The provider ended the answer with an error.")
+    # Some hosts never send `[DONE]`, and others never give a finish reason.
+    elif events.done or not events.streamed or (drafts and all(draft.finish_reason for draft in drafts)):
+        answer.status = "incomplete" if reason in _STOPPED else "completed"
+        answer.truncated = reason in _TRUNCATED
+
+
+FORMAT = Format(
+    "openai-chat",
+    (("messages",), ("tools",), ("functions",)),
+    read_prompt,
+    read_message,
+    read_tools,
+    read_answer,
+)
