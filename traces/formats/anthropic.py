@@ -11,7 +11,7 @@ from traces.formats.errors import fail
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Message, Prompt, Tokens
-from traces.formats.server_notes import cache_miss_reason, describe_edits
+from traces.formats.server_notes import describe_edits
 from traces.formats.values import (
     Object,
     as_count,
@@ -26,6 +26,8 @@ from traces.formats.values import (
 )
 
 _TRUNCATED = ("max_tokens", "model_context_window_exceeded")
+# A `refusal` is the provider's classifier stopping the answer, not the model declining in words.
+_STOPPED = (*_TRUNCATED, "refusal", "server_timeout", "schema_enforcement_failed")
 # Each kind of delta, and the field that it adds to.
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -62,7 +64,10 @@ def read_message(entry: Any) -> Message:
 
 
 def read_answer(body: bytes, content_type: str) -> Answer:
-    events = read_events(body, content_type)
+    return answer_from(read_events(body, content_type))
+
+
+def answer_from(events: Events) -> Answer:
     answer = events.start_answer()
     if events.streamed:
         message, ended = _assemble(events, answer)
@@ -76,9 +81,7 @@ def read_answer(body: bytes, content_type: str) -> Answer:
     _read_whole(message, answer)
     if ended and answer.status is None:
         answer.truncated = answer.finish_reason in _TRUNCATED
-        # A `refusal` is the provider's classifier stopping the answer, not the model declining in words.
-        stopped = answer.truncated or answer.finish_reason == "refusal"
-        answer.status = "incomplete" if stopped else "completed"
+        answer.status = "incomplete" if answer.finish_reason in _STOPPED else "completed"
     return answer
 
 
@@ -131,6 +134,8 @@ def _add_delta(pieces: dict[str, list[str]], delta: Any) -> bool:
 
 def _finished(block: Object, pieces: dict[str, list[str]]) -> Object:
     block = block | {name: as_text(block.get(name)) + "".join(texts) for name, texts in pieces.items()}
+    if "content" in pieces:  # a compaction's delta replaces the summary instead of adding to it
+        block["content"] = pieces["content"][-1]
     if "partial_json" in pieces:
         block["input"] = parsed(block.pop("partial_json"))
     return block
@@ -139,16 +144,16 @@ def _finished(block: Object, pieces: dict[str, list[str]]) -> Object:
 def _read_whole(message: Object, answer: Answer) -> None:
     usage = as_object(message.get("usage"))
     answer.id, answer.model = as_word(message.get("id")), as_word(message.get("model"))
-    answer.parts = parts.joined(read_content(message.get("content")))
+    unfinished = objects(message.get("incomplete_content"))
+    answer.parts = parts.joined(read_content(message.get("content")) + read_content(unfinished))
     answer.finish_reason = as_word(message.get("stop_reason"))
     answer.tokens = _tokens(usage)
     answer.service_tier = "fast" if usage.get("speed") == "fast" else as_word(usage.get("service_tier"))
     answer.compactions = sum(part.kind == "compaction" for part in answer.parts)
     edits = as_object(message.get("context_management")).get("applied_edits")
     answer.server_edits = describe_edits(edits) + describe_edits(message.get("input_transformations"))
-    answer.cache_miss_reason = cache_miss_reason(
-        as_object(message.get("diagnostics")).get("cache_miss_reason")
-    )
+    miss = as_object(message.get("diagnostics")).get("cache_miss_reason")
+    answer.cache_miss_reason = as_word(miss) or as_word(as_object(miss).get("type"))
 
 
 def _tokens(usage: Object) -> Tokens | None:

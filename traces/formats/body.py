@@ -21,7 +21,7 @@ class Body:
     def take_raw(self, *spellings: str) -> Raw | None:
         for name in spellings:
             raw = self._fields.pop(name, None)
-            if raw is not None and memoryview(raw)[:4] != b"null":
+            if raw is not None and _start(raw) != b"null":
                 return raw
         return None
 
@@ -34,17 +34,21 @@ class Body:
         raw = self.take_raw(*spellings)
         if raw is None:
             return []
-        return split_array(raw) or [] if memoryview(raw)[:1] == b"[" else [raw]
+        return (split_array(raw) or []) if _start(raw).startswith(b"[") else [raw]
 
     def take_texts(self, *spellings: str) -> list[Raw]:
         """Like `take_list`, but a list of token ids is one text."""
         raw = self.take_raw(*spellings)
         if raw is None:
             return []
-        start = bytes(memoryview(raw)[:64])
+        start = _start(raw)
         if not start.startswith(b"[") or start[1:].lstrip()[:1].isdigit():
             return [raw]
         return split_array(raw) or []
 
     def rest(self) -> Object:
         return {name: loads(raw) for name, raw in self._fields.items()}
+
+
+def _start(raw: Raw) -> bytes:
+    return memoryview(raw)[:64].tobytes()

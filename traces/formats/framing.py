@@ -42,9 +42,13 @@ class Events:
 
 
 class EventReader:
-    """Reads events as objects, or as a Struct, which is quicker because it skips unused fields."""
+    """Reads events as objects, or as a Struct, which is quicker because it skips unused fields.
 
-    def __init__(self, shape: Any = dict[str, Any]) -> None:
+    `whole` reads a body that is not a stream, where that has another shape than an event.
+    """
+
+    def __init__(self, shape: Any = dict[str, Any], whole: "EventReader | None" = None) -> None:
+        self._whole = whole or self
         self._shape = shape
         self._decode_one = msgspec.json.Decoder(shape).decode
         self._decode_all = msgspec.json.Decoder(list[shape]).decode
@@ -59,7 +63,7 @@ class EventReader:
         if body.startswith(b"[", start):
             return self._array(body)
         try:
-            return Events([self._event(body)], streamed=False)
+            return Events([self._whole._event(body)], streamed=False)
         except ValueError:
             return self._lines(body, start, any(word in content_type.lower() for word in _STREAM_TYPES))
 

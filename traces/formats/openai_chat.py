@@ -57,6 +57,15 @@ def read_prompt(url: str, data: bytes) -> Prompt | None:
     )
 
 
+def _read_completion_prompt(url: str, data: bytes) -> Prompt | None:
+    body = Body(data)
+    model = as_word(body.take("model")) or model_in(url)
+    if not body.has("prompt") or not (model or "/v1/" in url):
+        return None
+    texts, stream = body.take_texts("prompt"), body.take("stream") is True
+    return Prompt(model, texts, [], stream=stream, parameters=body.rest())
+
+
 def read_message(entry: Any) -> Message:
     if type(entry) is not dict:
         return parts.bare_message(entry)
@@ -110,7 +119,7 @@ def _read_choices(events: Events, answer: Answer) -> list[Draft]:
 
 
 def _addition(choice: _Choice, events: Events) -> Object:
-    # Perplexity sends both: the whole message so far beside each delta, and an empty delta beside a whole one.
+    # Perplexity sends both: the message so far beside each delta, and an empty delta beside a whole one.
     first, second = (choice.delta, choice.message) if events.streamed else (choice.message, choice.delta)
     found = second if first is None else first
     return {"content": choice.text} if found is None else as_object(found)
@@ -150,4 +159,7 @@ FORMAT = Format(
     read_message,
     read_tools,
     read_answer,
+)
+COMPLETIONS = Format(
+    "openai-completions", (("prompt",),), _read_completion_prompt, read_message, read_tools, read_answer
 )

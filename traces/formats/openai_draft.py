@@ -32,7 +32,8 @@ class Draft:
         """Take in a delta or a whole message, and say whether it held any output."""
         had_output = False
         for name, value in delta.items():
-            if value and name in _OUTPUT_FIELDS:
+            # Snowflake fills the objects that it doesn't use with empty values.
+            if value and name in _OUTPUT_FIELDS and (type(value) is not dict or any(value.values())):
                 had_output = True
                 self._add_field(name, value, whole)
         thought = as_word(delta.get("reasoning_content")) or as_word(delta.get("reasoning"))
@@ -101,7 +102,7 @@ def _hosted_parts(tool: Object) -> list[Part]:
 
 
 def _audio_part(pieces: list[Object]) -> Part:
-    # Streamed sound is raw samples in separately padded pieces, which would not play: only the words are kept.
+    # Streamed sound is raw samples in padded pieces, which would not play: only the words are kept.
     part = parts.media("audio", data=pieces[0].get("data") if len(pieces) == 1 else None)
     part.url = None if part.data else as_word(pieces[0].get("id"))
     part.text = "".join(as_text(piece.get("transcript")) for piece in pieces)

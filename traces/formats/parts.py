@@ -86,5 +86,10 @@ def bare_message(value: Any) -> Message:
     return Message("user", prose(shown(value)))
 
 
+def system(parts: list[Part], cache_marker: bool = False) -> list[Message]:
+    """Instructions sent outside the history, if there are any."""
+    return [Message("system", parts, cache_marker)] if parts else []
+
+
 def has_cache_marker(*blocks: Object) -> bool:
     return any(block.get("cache_control") or block.get("prompt_cache_breakpoint") for block in blocks)

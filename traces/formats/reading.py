@@ -15,20 +15,20 @@ from traces.formats.neutral import Answer, Message, Part, Prompt, Tool
 
 logger = logging.getLogger("warlock.formats")
 
-# Each format's module, which has a `FORMAT` and is imported at first use.
+# Each format's module, imported at first use, and its name there if that is not `FORMAT`.
 MODULES = {
     "anthropic": "traces.formats.anthropic",
     "bedrock-converse": "traces.formats.bedrock_converse",
     "bedrock-invoke": "traces.formats.bedrock_invoke",
     "gemini": "traces.formats.gemini",
-    "gemini-embeddings": "traces.formats.gemini_embeddings",
+    "gemini-embeddings": "traces.formats.embeddings:GEMINI",
     "gemini-interactions": "traces.formats.gemini_interactions",
     "ollama": "traces.formats.ollama",
-    "ollama-embeddings": "traces.formats.ollama_embeddings",
-    "ollama-generate": "traces.formats.ollama_generate",
+    "ollama-embeddings": "traces.formats.embeddings:OLLAMA",
+    "ollama-generate": "traces.formats.ollama:GENERATE",
     "openai-chat": "traces.formats.openai_chat",
-    "openai-completions": "traces.formats.openai_completions",
-    "openai-embeddings": "traces.formats.openai_embeddings",
+    "openai-completions": "traces.formats.openai_chat:COMPLETIONS",
+    "openai-embeddings": "traces.formats.embeddings:OPENAI",
     "openai-responses": "traces.formats.openai_responses",
 }
 
@@ -42,7 +42,8 @@ _UNMISTAKABLE = re.compile(
 @cache
 def get(name: str) -> Format:
     """The format of that name. Raises `KeyError` if there is none."""
-    found: Format = import_module(MODULES[name]).FORMAT
+    module, _, attribute = MODULES[name].partition(":")
+    found: Format = getattr(import_module(module), attribute or "FORMAT")
     return found
 
 

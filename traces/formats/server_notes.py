@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from traces.formats.values import Object, as_count, as_object, as_word, objects
+from traces.formats.values import Object, as_count, as_word, objects
 
 _CLEARED = {
     "cleared_tool_uses": "tool use",
@@ -20,12 +20,9 @@ def _sentence(edit: Object) -> str:
     cleared = [f"{count:,} {noun}{'' if count == 1 else 's'}" for count, noun in counts if count]
     if cleared:
         return f"The provider cleared {' and '.join(cleared)}."
+    if edit.get("action") == "removed":
+        edit = edit | {"type": f"{as_word(edit.get('type')) or 'item'} removed"}
     what = (as_word(edit.get("type")) or "an edit").replace("_", " ")
-    where = as_word(edit.get("path")) or as_word(edit.get("item_id"))
+    where = as_word(edit.get("path")) or as_word(edit.get("id"))
     why = (as_word(edit.get("reason")) or "").replace("_", " ")
     return f"The provider reports {what}{f' at {where}' if where else ''}{f' ({why})' if why else ''}."
-
-
-def cache_miss_reason(value: Any) -> str | None:
-    """The provider's word, given alone or as an object's reason or type."""
-    return as_word(value) or as_word(as_object(value).get("reason")) or as_word(as_object(value).get("type"))

@@ -1,0 +1,176 @@
+"""OpenAI's Responses API: creating, fetching, cancelling and compacting."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from traces.formats import parts
+from traces.formats.base import Format
+from traces.formats.body import Body
+from traces.formats.errors import fail
+from traces.formats.framing import EventReader, Events, read_events
+from traces.formats.model_urls import model_in
+from traces.formats.neutral import Answer, Part, Prompt, Status
+from traces.formats.openai_content import read_content, read_tools
+from traces.formats.openai_usage import read_usage
+from traces.formats.responses_items import read_item, read_message
+from traces.formats.server_notes import describe_edits
+from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, positive_counts
+
+_TRUNCATED = ("max_output_tokens", "max_tokens", "max_messages", "reasoning_deadline_exceeded")
+_PENDING = ("queued", "in_progress")
+_STATUSES: dict[str | None, Status] = {"incomplete": "incomplete", "cancelled": "cancelled"}
+_LAST_EVENTS = tuple(f"response.{end}" for end in ("completed", "incomplete", "failed", "cancelled", "done"))
+# For each kind of delta: the item that it implies, the field that it fills, and the type of block there.
+_DELTAS = {
+    "response.output_text.delta": ("message", "content", "output_text"),
+    "response.refusal.delta": ("message", "content", "refusal"),
+    "response.reasoning_text.delta": ("reasoning", "content", "reasoning_text"),
+    "response.reasoning_summary_text.delta": ("reasoning", "summary", "summary_text"),
+    "response.function_call_arguments.delta": ("function_call", "arguments", None),
+    "response.mcp_call_arguments.delta": ("mcp_call", "arguments", None),
+    "response.custom_tool_call_input.delta": ("custom_tool_call", "input", None),
+    "response.code_interpreter_call_code.delta": ("code_interpreter_call", "code", None),
+}
+
+
+class _Event(Struct, gc=False):
+    type: str = ""
+    output_index: Any = None
+    delta: Any = None
+    item: Any = None
+    response: Any = None
+    error: Any = None
+    code: Any = None
+    message: Any = None
+
+
+_read_stream = EventReader(_Event, whole=read_events)
+
+
+def read_prompt(url: str, data: bytes) -> Prompt | None:
+    body = Body(data)
+    has_input = body.has("input", "prompt", "previous_response_id", "conversation")
+    if not (has_input and (body.has("model") or "/openai/" in url or "/v1/responses" in url)):
+        return None
+    conversation = body.take("conversation")
+    return Prompt(
+        model=as_word(body.take("model")) or model_in(url),
+        messages=body.take_list("input"),
+        tools=body.take_list("tools"),
+        system=parts.system(read_content(body.take("instructions"))),
+        stream=body.take("stream") is True,
+        previous_response_id=as_word(body.take("previous_response_id")),
+        server_state=as_word(conversation) or as_word(as_object(conversation).get("id")),
+        parameters=body.rest(),
+    )
+
+
+def read_answer(body: bytes, content_type: str) -> Answer:
+    events = _read_stream(body, content_type)
+    answer = events.start_answer()
+    if events.streamed:
+        response, ended = _assemble(events, answer)
+    else:
+        response = events.items[0] if events.items else {}
+        ended = "output" in response or "status" in response or "error" in response
+        if not ended:
+            answer.unreadable = answer.unreadable or "The response has no output."
+    _read_response(response, answer)
+    if ended:
+        _conclude(response, answer)
+    return answer
+
+
+def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
+    """The response as a stream leaves it, and whether its last event arrived."""
+    for position, event in enumerate(events.items):
+        if event.delta or as_object(event.item).get("name"):
+            events.note_output(answer, position)
+            break
+    response: Object = {}
+    ended = False
+    for event in [event for event in events.items if event.delta is None]:
+        response = as_object(event.response) or response
+        ended = ended or event.type in _LAST_EVENTS
+        if event.type == "error" or event.error:
+            fail(answer, event.error or {"code": event.code, "message": event.message})
+    # Some hosts leave the output out of the last event.
+    if not (ended and response.get("output")):
+        response["output"] = _streamed_items(events.items)
+    return response, ended
+
+
+def _streamed_items(events: list[_Event]) -> list[Object]:
+    items: dict[int | None, Object] = {}
+    pieces: dict[tuple[int | None, str], list[str]] = {}
+    finished = set()
+    for event in events:
+        index = as_count(event.output_index)
+        if event.type in _DELTAS:
+            pieces.setdefault((index, event.type), []).append(as_text(event.delta))
+        elif event.type.startswith("response.output_item."):
+            items[index] = as_object(event.item)
+            if event.type.endswith(".done"):
+                finished.add(index)
+    for (index, event_type), texts in pieces.items():
+        if index not in finished:
+            kind, field, block = _DELTAS[event_type]
+            item, text = items.setdefault(index, {"type": kind}), "".join(texts)
+            addition = {"type": block, "refusal" if block == "refusal" else "text": text}
+            item[field] = [*objects(item.get(field)), addition] if block else text
+    return list(items.values())
+
+
+def _read_response(response: Object, answer: Answer) -> None:
+    items = objects(response.get("output"))
+    if response.get("object") == "response.compaction":  # the rest echoes the earlier messages
+        items = [item for item in items if item.get("type") == "compaction"]
+    answer.id, answer.model = as_word(response.get("id")), as_word(response.get("model"))
+    answer.parts = [part for item in items for part in read_item(item)]
+    _mark_hosted_results(answer.parts)
+    answer.compactions = sum(part.kind == "compaction" for part in answer.parts)
+    answer.service_tier = as_word(response.get("service_tier"))
+    answer.server_edits = describe_edits(response.get("input_transformations"))
+    answer.cache_miss_reason = as_word(as_object(response.get("prompt_cache_diagnostics")).get("reason"))
+    read_usage(answer, as_object(response.get("usage")))
+    if answer.tokens:
+        answer.tokens.billable |= _tool_uses(response, items)
+
+
+def _mark_hosted_results(found: list[Part]) -> None:
+    """A result in an answer is the provider's, and so is its call, though a shell's looks like a client's."""
+    answered = {part.id for part in found if part.kind == "tool_result"}
+    for part in found:
+        if part.kind in ("tool_call", "tool_result") and part.id in answered:
+            part.kind, part.origin = part.kind.replace("tool", "hosted"), "provider"
+
+
+def _tool_uses(response: Object, items: list[Object]) -> dict[str, int]:
+    searches = as_object(as_object(response.get("tool_usage")).get("web_search")).get("num_requests")
+    if searches is None:  # opening a page, or finding text in it, is free
+        actions = [as_object(item.get("action")) for item in items if item.get("type") == "web_search_call"]
+        searches = sum(action.get("type", "search") == "search" for action in actions)
+    file_searches = sum(item.get("type") == "file_search_call" for item in items)
+    return positive_counts(web_searches=searches, storage_searches=file_searches)
+
+
+def _conclude(response: Object, answer: Answer) -> None:
+    status = as_word(response.get("status"))
+    answer.finish_reason = as_word(as_object(response.get("incomplete_details")).get("reason")) or status
+    answer.truncated = answer.finish_reason in _TRUNCATED
+    if response.get("error") or (status == "failed" and answer.error is None):
+        fail(answer, response.get("error") or "The provider reports that the response failed.")
+    elif answer.status is None:
+        answer.pending = status in _PENDING
+        answer.status = "incomplete" if answer.pending else _STATUSES.get(status, "completed")
+
+
+FORMAT = Format(
+    "openai-responses",
+    (("input",), ("tools",), ("instructions",)),
+    read_prompt,
+    read_message,
+    read_tools,
+    read_answer,
+)
