@@ -158,7 +158,9 @@ def _read_whole(message: Object, answer: Answer) -> None:
 
 def _tokens(usage: Object) -> Tokens | None:
     # Compaction is billed, but left out of the top-level counts.
-    billed = [usage, *(step for step in objects(usage.get("iterations")) if step.get("type") == "compaction")]
+    steps = objects(usage.get("iterations"))
+    billed = [usage, *(step for step in steps if step.get("type") == "compaction")]
+    advice = (step | {"iterations": None} for step in steps if step.get("type") == "advisor_message")
 
     def total(name: str) -> int | None:
         return sum_counts(*[step.get(name) for step in billed])
@@ -176,6 +178,7 @@ def _tokens(usage: Object) -> Tokens | None:
             web_searches=as_object(usage.get("server_tool_use")).get("web_search_requests"),
         ),
         region="us" if usage.get("inference_geo") == "us" else None,
+        advisors=[(as_text(step.get("model")), used) for step in advice if (used := _tokens(step))],
     )
     return None if tokens.input is None and tokens.output is None else tokens
 

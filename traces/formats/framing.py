@@ -5,6 +5,7 @@ The bytes decide which it is, since gateways and mocks often send the wrong cont
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -15,10 +16,13 @@ from traces.formats import aws_frames
 from traces.formats.jsontext import REFUSALS, entry_spans, loads_fragment
 from traces.formats.neutral import Answer
 
+MAX_BAD_EVENTS = 1000  # after which a body is given up
+
 _SSE_START = re.compile(rb"(?:data|event|id|retry)?:")
 _PADDING = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 _DATA_LINE = re.compile(rb"\ndata:(.*)")
-_ERROR_EVENT = re.compile(rb"\nevent: ?error\b")
+_ERROR_EVENT = re.compile(rb"\n(?:event: ?error\b|\{)")
+_NEXT_LINE = re.compile(rb"(?:.\}|\}\r)\n\{")  # which no single JSON text holds
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _STREAM_TYPES = ("stream", "ndjson", "jsonl")
 _DONE = b"[DONE]"
@@ -29,7 +33,7 @@ class Events:
     items: list[Any]
     streamed: bool = True
     end_of: Callable[[int], int] | None = None  # where the event with that index ends in the body
-    done: bool = False  # the stream's closing mark arrived: `[DONE]`, or the array's bracket
+    done: bool = False  # `[DONE]` arrived
     unreadable: str | None = None
 
     def start_answer(self) -> Answer:
@@ -62,10 +66,10 @@ class EventReader:
             return self._sse(body, start)
         if body.startswith(b"[", start):
             return self._array(body)
-        try:
-            return Events([self._whole._event(body)], streamed=False)
-        except ValueError:
-            return self._lines(body, start, any(word in content_type.lower() for word in _STREAM_TYPES))
+        if not _NEXT_LINE.match(body, max(0, body.find(b"\n", start) - 2)):
+            with suppress(ValueError):
+                return Events([self._whole._event(body)], streamed=False)
+        return self._lines(body, start, any(word in content_type.lower() for word in _STREAM_TYPES))
 
     def _event(self, data: bytes) -> Any:
         try:
@@ -89,8 +93,10 @@ class EventReader:
         text = b"\n" + body[start:]
         payloads = _DATA_LINE.findall(text)
         done = bool(payloads) and payloads[-1].strip() == _DONE
-        ends_in_error = _ERROR_EVENT.search(text, max(0, len(text) - 8192))
+        ends_in_error = _ERROR_EVENT.search(text, max(0, text.rfind(b"\ndata:") - 200))
         items = None if ends_in_error else self._batch(payloads[:-1] if done else payloads)
+        if not (items or ends_in_error or body.endswith(b"\n")):  # cut off in its last event
+            items = self._batch(payloads[:-1]) if b"\r\r" not in body else None
         if not items:
             return self._one_by_one(
                 _sse_events(body, start), _unfinished(body, b"\n\n", b"\r\n\r\n", b"\r\r")
@@ -103,7 +109,10 @@ class EventReader:
 
     def _array(self, body: bytes) -> Events:
         entries = ((body[start:end], end) for start, end in entry_spans(body))
-        return self._one_by_one(entries, len(body) + 1)
+        try:
+            return Events(self._decode_all(body), end_of=lambda index: next(islice(entries, index, None))[1])
+        except REFUSALS:
+            return self._one_by_one(entries, len(body) + 1)
 
     def _lines(self, body: bytes, start: int, declared_stream: bool) -> Events:
         if body.startswith(b"{", start):
@@ -132,6 +141,8 @@ class EventReader:
                 ends.append(end)
             except ValueError:
                 skipped += end != cut_at
+                if skipped == MAX_BAD_EVENTS:
+                    break
         if skipped:
             events.unreadable = f"{skipped} of the response's events could not be parsed."
         return events
@@ -150,6 +161,9 @@ def _sse_events(body: bytes, start: int) -> Iterator[tuple[bytes, int]]:
             end = line.end()
         elif field == b"event":
             name = value.strip()
+        elif line[1].startswith(b"{") and not lines:  # Gemini ends a failed stream with a bare JSON error
+            yield body[line.start() :], len(body)
+            return
         elif not line[1]:
             yield from ((payload, end) for payload in _sse_payloads(name, lines))
             name, lines = b"", []

@@ -92,6 +92,8 @@ def read_answer(body: bytes, content_type: str) -> Answer:
     elif blocked or not events.streamed or (drafts and all(draft.finish_reason for draft in drafts)):
         answer.status = "completed" if answer.finish_reason in ("STOP", None) else "incomplete"
         answer.truncated = answer.finish_reason in _TRUNCATED
+    elif answer.tokens and not answer.tokens.output:  # cut off before any output was counted
+        answer.tokens.output = None
     return answer
 
 

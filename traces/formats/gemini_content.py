@@ -31,41 +31,44 @@ def read_message(entry: Any) -> Message:
 
 def read_parts(wire_parts: Any) -> list[Part]:
     found: list[Part] = []
-    streamed: dict[int, Object] = {}  # arguments that arrive in pieces, by the position of their call
+    streamed: list[tuple[Part, list[Object]]] = []  # calls whose arguments arrive in pieces
     for block in [camel(block) or {"text": block} for block in as_list(wire_parts)]:
         call = camel(block["functionCall"]) if "functionCall" in block else None
-        if call is None or call.get("name") or not streamed:
+        if call is not None and streamed and not call.get("name"):
+            streamed[-1][1].extend(objects(call.get("partialArgs")))
+        elif call and (call.get("willContinue") or "partialArgs" in call):
+            found += _function_call(call)
+            streamed.append((found[-1], objects(call.get("partialArgs"))))
+        else:
             found += _part(block)
-        if call and call.get("name") and (call.get("willContinue") or "partialArgs" in call):
-            streamed[len(found) - 1] = {}
-        if call and streamed:
-            for piece in objects(call.get("partialArgs")):
-                _add_argument(streamed[next(reversed(streamed))], camel(piece))
-    for position, arguments in streamed.items():
-        found[position].arguments = shown(arguments)
+    for part, pieces in streamed:
+        part.arguments = shown(_arguments(pieces)) if pieces else part.arguments
     return found
 
 
-def _add_argument(arguments: Object, piece: Object) -> None:
+def _arguments(pieces: list[Object]) -> Object:
     """Vertex streams arguments as values at JSON paths, and a string in several pieces."""
-    steps = _PATH_STEP.findall(as_text(piece.get("jsonPath")))[:_MAX_PATH_STEPS]
+    by_path: dict[str, list[Any]] = {}
+    for piece in map(camel, pieces):
+        value = piece.get("stringValue", piece.get("numberValue", piece.get("boolValue")))
+        by_path.setdefault(as_text(piece.get("jsonPath")), []).append(value)
+    arguments: Object = {}
+    for path, values in by_path.items():
+        _place(arguments, path, "".join(map(as_text, values)) or values[0])
+    return arguments
+
+
+def _place(holder: Any, path: str, value: Any) -> None:
+    steps = _PATH_STEP.findall(path)[:_MAX_PATH_STEPS]
     keys = [int(index) if index else quoted or name for index, quoted, name in steps]
-    holder: Any = arguments
     for key, following in zip(keys, [*keys[1:], None], strict=False):
-        if type(holder) is not (list if type(key) is int else dict):
-            return
-        if type(holder) is list and key >= len(holder):
-            key = len(holder)
-            holder.append(None)
-        known = holder[key] if type(holder) is list else holder.get(key)
-        if following is None and "stringValue" in piece:
-            known = as_text(known) + as_text(piece["stringValue"])
-        elif following is None:
-            known = piece.get("numberValue", piece.get("boolValue"))
-        elif known is None:
-            known = [] if type(following) is int else {}
-        holder[key] = known
-        holder = known
+        fresh = value if following is None else [] if type(following) is int else {}
+        if type(holder) is dict and type(key) is str:
+            holder = holder.setdefault(key, fresh)
+        elif type(holder) is list and type(key) is int:
+            if key >= len(holder):
+                holder.append(fresh)
+            holder = holder[min(key, len(holder) - 1)]
 
 
 def _part(block: Object) -> list[Part]:

@@ -13,7 +13,8 @@ class Part(Struct, omit_defaults=True, rename="camel"):
 
     Kinds: `text`, `thinking`, `refusal`, `tool_call` (the client must run it), `tool_result`, `hosted_call`
     and `hosted_result` (the provider ran it), `approval_request`, `approval_response`, `image`, `document`,
-    `audio`, `compaction`. A block of any other kind keeps the provider's word, with its JSON as `text`.
+    `audio`, `compaction`, `redacted_thinking`.
+    A block of any other kind keeps the provider's word, with its JSON as `text`.
     """
 
     kind: str
@@ -75,6 +76,9 @@ class Tokens(Struct, omit_defaults=True, rename="camel"):
     reasoning_tokens: int | None = None
     billable: dict[str, int] = {}  # other units that carry a price, by genai-prices' names
     region: str | None = None  # where the provider says that it ran the model, which can change the price
+    advisors: list[
+        tuple[str, "Tokens"]
+    ] = []  # other models that the provider consulted: billed, not counted above
 
 
 class Error(Struct):

@@ -8,6 +8,9 @@ from traces.formats.neutral import Part
 from traces.formats.openai_content import read_content
 from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, shown
 
+_OUTPUT_FIELDS = {"content", "images", "tool_calls", "function_call", "refusal", "audio", "executed_tools"}
+_MAX_NAME_CHARS = 1000
+
 
 @dataclass(slots=True)
 class _Call:
@@ -73,7 +76,7 @@ class Draft:
             self._calls.append(call)
         call.id = call.id or call_id
         if name and name != call.name:
-            call.name = (call.name or "") + name
+            call.name = ((call.name or "") + name)[:_MAX_NAME_CHARS]
         call.arguments.append(shown(function.get("arguments", function.get("input"))))
 
     def parts(self) -> list[Part]:
@@ -88,9 +91,6 @@ class Draft:
                 *(parts.call("tool_call", c.id, c.name, "".join(c.arguments)) for c in self._calls),
             ]
         )
-
-
-_OUTPUT_FIELDS = {"content", "images", "tool_calls", "function_call", "refusal", "audio", "executed_tools"}
 
 
 def _hosted_parts(tool: Object) -> list[Part]:

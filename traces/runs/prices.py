@@ -95,7 +95,15 @@ def price(
     factor = _REGION_FACTORS.get((provider, tokens.region or ""), 1) if own is None else 1
     shares = _token_shares(counts, own or listed or {}, factor)
     if shares:
-        shares |= _fees(counts, listed or {})
+        advice = [
+            price(used, provider=provider, models=[name], at=at, custom=custom)
+            for name, used in tokens.advisors
+        ]
+        fees = _fees(counts, listed or {}) + [cost.total for cost in advice if cost is not None]
+        if fees:
+            shares["hosted_tools"] = sum(fees, Decimal(0))
+        if None in advice:
+            shares = None
     if reported is not None:
         return Cost(**_scaled(shares or {}, counts, reported))
     return Cost(**shares) if shares else None
@@ -120,8 +128,8 @@ def _counts(tokens: Tokens) -> dict[str, int]:
 def _token_shares(
     counts: dict[str, int], rates: Rates, factor: Decimal | int = 1
 ) -> dict[str, Decimal] | None:
-    """None if there are no rates, or some tokens have none."""
-    if not rates or ("input_tokens" not in counts and "output_tokens" not in counts):
+    """None if the prompt was not counted, or some tokens have no rate."""
+    if not rates or "input_tokens" not in counts:
         return None
     left = dict(counts)
     shares: dict[str, Decimal] = {}
@@ -139,11 +147,10 @@ def _token_shares(
     return shares
 
 
-def _fees(counts: dict[str, int], rates: Rates) -> dict[str, Decimal]:
+def _fees(counts: dict[str, int], rates: Rates) -> list[Decimal]:
     """Fees for each use of a hosted tool, and the fee per request of models that always search."""
     uses = {name: counts.get(name) for name in _TOOL_UNITS} | {"requests": 1}
-    fees = [rates[key] * n / 1000 for name, n in uses.items() if n and (key := f"{name}_kcount") in rates]
-    return {"hosted_tools": sum(fees, Decimal(0))} if fees else {}
+    return [rates[key] * n / 1000 for name, n in uses.items() if n and (key := f"{name}_kcount") in rates]
 
 
 def _scaled(shares: dict[str, Decimal], counts: dict[str, int], total: Decimal) -> dict[str, Decimal]:

@@ -1,0 +1,95 @@
+import pytest
+
+from tests.formats.samples import SAMPLES
+from tests.formats.wire import answer_of, calls_of, counts_of, invoke_frames, message_of, prompt_of
+
+SAMPLE = SAMPLES["anthropic"]
+
+
+def answer_with(**fields):
+    return answer_of("anthropic", SAMPLE.whole | fields)
+
+
+@pytest.mark.parametrize(
+    ("reason", "status", "truncated"),
+    [
+        ("max_tokens", "incomplete", True),
+        ("model_context_window_exceeded", "incomplete", True),
+        ("refusal", "incomplete", False),
+        ("server_timeout", "incomplete", False),
+        ("pause_turn", "completed", False),
+        ("stop_sequence", "completed", False),
+    ],
+)
+def test_the_stop_reason_gives_the_status(reason, status, truncated):
+    answer = answer_with(stop_reason=reason)
+    assert (answer.status, answer.truncated) == (status, truncated)
+
+
+def test_compaction_is_added_to_the_counts_and_an_advisor_is_kept_apart():
+    steps = [
+        {"type": kind, "model": "big", "input_tokens": 100, "output_tokens": 10}
+        for kind in ("compaction", "message", "advisor_message")
+    ]
+    answer = answer_with(
+        content=[{"type": "compaction", "content": "Summary"}],
+        usage={"input_tokens": 100, "output_tokens": 10, "iterations": steps},
+    )
+    assert (counts_of(answer), answer.compactions) == ((200, 20), 1)
+    assert [(model, used.input) for model, used in answer.tokens.advisors] == [("big", 100)]
+
+
+def test_all_that_changes_the_price_is_read():
+    usage = {
+        "input_tokens": 1,
+        "cache_creation": {"ephemeral_1h_input_tokens": 50},
+        "server_tool_use": {"web_search_requests": 2},
+        "speed": "fast",
+        "inference_geo": "us",
+    }
+    answer = answer_with(usage=usage)
+    assert answer.tokens.billable == {"cache_write_1h_tokens": 50, "web_searches": 2}
+    assert (answer.service_tier, answer.tokens.region) == ("fast", "us")
+
+
+def test_context_edits_in_a_stream_are_described():
+    edit = {"type": "clear_tool_uses_20250919", "cleared_tool_uses": 1, "cleared_input_tokens": 5000}
+    closing = SAMPLE.events[-2] | {"context_management": {"applied_edits": [edit]}}
+    answer = answer_of("anthropic", SAMPLE.frame(*SAMPLE.events[:-2], closing, SAMPLE.events[-1]))
+    assert answer.server_edits == ["The provider cleared 1 tool use and 5,000 input tokens."]
+
+
+def test_the_providers_reason_for_a_cache_miss_is_kept():
+    answer = answer_with(diagnostics={"cache_miss_reason": {"type": "system_changed"}})
+    assert answer.cache_miss_reason == "system_changed"
+
+
+def test_arguments_that_were_cut_off_are_kept_as_written():
+    assert calls_of(answer_of("anthropic", SAMPLE.frame(*SAMPLE.events[:6]))) == [
+        ("c1", "lookup", '{"order"')
+    ]
+
+
+def test_a_result_keeps_its_image_and_words_beside_it_make_a_user_message():
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AAAA"}}
+    result = {"type": "tool_result", "tool_use_id": "c1", "is_error": True, "content": [image]}
+    alone = message_of(
+        "anthropic", {"role": "user", "content": [result | {"cache_control": {"type": "ephemeral"}}]}
+    )
+    assert (alone.role, alone.cache_marker, alone.parts[0].is_error, alone.parts[1].data) == (
+        "tool",
+        True,
+        True,
+        "AAAA",
+    )
+    assert (
+        message_of("anthropic", {"role": "user", "content": [result, {"type": "text", "text": "And?"}]}).role
+        == "user"
+    )
+
+
+def test_on_bedrock_the_url_names_the_model_and_frames_carry_the_stream():
+    url = "https://bedrock-runtime.us-east-1.amazonaws.com/model/us.anthropic.c/invoke-with-response-stream"
+    prompt = prompt_of("anthropic", SAMPLE.request | {"model": None}, url)
+    assert (prompt.model, prompt.stream) == ("us.anthropic.c", True)
+    assert counts_of(answer_of("anthropic", invoke_frames(*SAMPLE.events))) == (30, 20)

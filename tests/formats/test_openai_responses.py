@@ -1,0 +1,95 @@
+import pytest
+
+from tests.formats.samples import SAMPLES
+from tests.formats.wire import answer_of, calls_of, message_of, prompt_of, tools_of
+
+RESPONSES = "openai-responses"
+
+
+def with_output(*items, **fields):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    return answer_of(RESPONSES, {"status": "completed", "output": items, "usage": usage, **fields})
+
+
+def test_history_that_the_server_holds_is_named():
+    prompt = prompt_of(RESPONSES, {"model": "m", "previous_response_id": "r0", "conversation": {"id": "c0"}})
+    assert (prompt.previous_response_id, prompt.server_state, prompt.parameters) == ("r0", "c0", {})
+
+
+@pytest.mark.parametrize(
+    ("word", "reason", "expected"),
+    [
+        ("queued", None, ("incomplete", True, False)),
+        ("cancelled", None, ("cancelled", False, False)),
+        ("failed", None, ("failed", False, False)),
+        ("incomplete", "max_output_tokens", ("incomplete", False, True)),
+        ("incomplete", "content_filter", ("incomplete", False, False)),
+    ],
+)
+def test_the_status_says_whether_more_is_coming_or_it_was_cut_off(word, reason, expected):
+    answer = with_output(status=word, incomplete_details={"reason": reason})
+    assert (answer.status, answer.pending, answer.truncated) == expected
+    assert answer.finish_reason == (reason or word)
+
+
+def test_hosted_tools_are_counted_for_their_fees_and_are_not_the_clients():
+    answer = with_output(
+        {"type": "web_search_call", "action": {"type": "search"}},
+        {"type": "web_search_call", "action": {"type": "open_page"}},
+        {"type": "file_search_call"},
+        {"type": "shell_call", "call_id": "s1"},
+        {"type": "shell_call_output", "call_id": "s1", "output": []},
+        {"type": "apply_patch_call", "call_id": "p1", "operation": {}},
+    )
+    assert calls_of(answer) == [("p1", "apply_patch", "{}")]
+    assert answer.tokens.billable == {"web_searches": 1, "storage_searches": 1}
+
+
+def test_hosted_mcp_names_its_server_its_failures_and_its_approvals():
+    call = {"id": "m1", "name": "ask", "server_label": "wiki", "arguments": "{}"}
+    answer = with_output(
+        call | {"type": "mcp_call", "error": "Down"}, call | {"type": "mcp_approval_request"}
+    )
+    assert [(part.kind, part.origin, part.is_error) for part in answer.parts] == [
+        ("hosted_call", "mcp:wiki", False),
+        ("hosted_result", "mcp:wiki", True),
+        ("approval_request", "mcp:wiki", False),
+    ]
+    [denial] = message_of(
+        RESPONSES, {"type": "mcp_approval_response", "approval_request_id": "m1", "approve": False}
+    ).parts
+    assert (denial.kind, denial.id, denial.is_error) == ("approval_response", "m1", True)
+    [tool] = tools_of(
+        RESPONSES, prompt_of(RESPONSES, {"model": "m", "input": "", "tools": [call | {"type": "mcp"}]})
+    )
+    assert (tool.origin, tool.provider_defined) == ("mcp:wiki", True)
+
+
+def test_compacting_counts_once_and_echoes_nothing():
+    echo = {"type": "message", "role": "user", "content": "Earlier"}
+    answer = answer_of(RESPONSES, {"object": "response.compaction", "output": [echo, {"type": "compaction"}]})
+    assert (answer.status, answer.compactions, [p.kind for p in answer.parts]) == (
+        "completed",
+        1,
+        ["compaction"],
+    )
+
+
+def test_what_the_server_dropped_and_why_the_cache_missed_are_kept():
+    answer = with_output(
+        input_transformations=[
+            {"type": "reasoning", "action": "removed", "id": "rs_1", "reason": "model_mismatch"}
+        ],
+        prompt_cache_diagnostics={"type": "cache_miss", "reason": "tools_changed"},
+    )
+    assert answer.server_edits == ["The provider reports reasoning removed at rs_1 (model mismatch)."]
+    assert answer.cache_miss_reason == "tools_changed"
+
+
+def test_a_last_event_without_output_leaves_the_streamed_items():
+    sample = SAMPLES["responses"]
+    last = {"type": "response.completed", "response": sample.whole | {"output": []}}
+    assert (
+        answer_of(RESPONSES, sample.frame(*sample.events[:-1], last)).parts
+        == answer_of(RESPONSES, sample.whole).parts
+    )
