@@ -1,0 +1,37 @@
+"""Hooks into other libraries. Each attaches when the app imports its library, and never imports it itself."""
+
+import functools
+import importlib
+from types import ModuleType
+
+from traces.safety import broken_hooks, hint
+
+# The module to wait for, and the module here whose `attach(module)` hooks it.
+HTTP_HOOKS = {
+    "httpx": "httpx",
+    "httpx2": "httpx",
+}
+OTHER_HOOKS = {
+    "uvicorn.server": "uvicorn",
+}
+
+_registered: set[str] = set()
+
+
+def install(hooks: dict[str, str] | None = None) -> None:
+    """Register hooks: by default, all of them. They stay idle while DEBUG is off."""
+    from wrapt import register_post_import_hook
+
+    for target, name in (hooks or HTTP_HOOKS | OTHER_HOOKS).items():
+        if target not in _registered:
+            _registered.add(target)
+            register_post_import_hook(functools.partial(_attach, name), target)
+
+
+def _attach(name: str, module: ModuleType) -> None:
+    try:
+        importlib.import_module(f"{__name__}.{name}").attach(module)
+    except Exception as error:  # It would otherwise break the host's import.
+        library = module.__name__.partition(".")[0]
+        broken_hooks[library] = f"{type(error).__name__}: {error}"
+        hint(f"Warlock's hook for {library} is off ({broken_hooks[library]}). The app is not affected.")

@@ -1,0 +1,47 @@
+"""What the running code belongs to: a request or job, and a span."""
+
+import os
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from traces.capture.exchange import Exchange
+    from traces.spans import Span
+
+
+def new_id(size: int = 8) -> str:
+    """A random id. It comes from the system, so that the app's `random.seed` and a fork cannot repeat it."""
+    return os.urandom(size).hex()
+
+
+class Scope:
+    """One HTTP request or background job."""
+
+    __slots__ = ("client_request_id", "record_id", "request_id")
+
+    def __init__(self, record_id: str, request_id: str | None, client_request_id: str | None = None) -> None:
+        self.record_id = record_id
+        # The record's own id for a request. For a job, that of the request that queued it, if any.
+        self.request_id = request_id
+        self.client_request_id = client_request_id
+
+    def note_http(self, exchange: "Exchange") -> None:
+        """Called as each outgoing HTTP request starts, for a subclass that keeps a timeline."""
+
+
+current_scope: ContextVar[Scope | None] = ContextVar("warlock_scope", default=None)
+current_span: "ContextVar[Span | None]" = ContextVar("warlock_span", default=None)
+# The span id of the newest model call that this thread or task made.
+last_call_id: ContextVar[str | None] = ContextVar("warlock_last_call", default=None)
+
+
+def current_request_id() -> str | None:
+    """The id of the HTTP request being served, or None outside one."""
+    scope = current_scope.get()
+    return scope.request_id if scope else None
+
+
+def active_span() -> "Span | None":
+    """The innermost span. One that an abandoned generator left behind in an earlier request is not it."""
+    span = current_span.get()
+    return span if span is not None and span.scope is current_scope.get() else None

@@ -1,0 +1,121 @@
+"""Makes one call of an exchange and the attempts before it."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from traces import conf
+from traces.capture.exchange import Exchange
+from traces.formats.neutral import Answer, Part, Prompt
+from traces.ingest import fetches, loops, wire
+from traces.ingest.history import History
+from traces.ingest.owners import owned
+from traces.masking import mask_text
+from traces.runs.prices import price, provider_for
+from traces.runs.records import Attempt, SpanRecord
+from traces.runs.usage import Usage, usage_of
+from traces.snapshot import clip
+from traces.store.batch import Batch
+from traces.store.writer import Write
+from traces.times import elapsed_ms
+
+
+@dataclass
+class Call:
+    """All that is known of a call, content included and nothing masked but `span`."""
+
+    exchange: Exchange
+    format: str
+    headers: list[tuple[str, str]]
+    body: bytes
+    prompt: Prompt
+    history: History
+    answer: Answer
+    span: SpanRecord  # before `loops.place` gives it its run, round and name
+
+    @property
+    def tool_calls(self) -> list[Part]:
+        """The tools that the answer asked for in full."""
+        parts = self.answer.parts
+        whole = parts[:-1] if self.answer.truncated or self.answer.status is None else parts
+        return [part for part in whole if part.kind == "tool_call"]
+
+
+def prepare_call(exchange: Exchange) -> Write | None:
+    assert exchange.endpoint
+    body, prompt = wire.read_request(exchange)
+    if prompt is None:
+        return None
+    for attempt in (*exchange.earlier, exchange):
+        attempt.is_call = True
+    answer, first_token_at = wire.read_response(exchange)
+    format = exchange.endpoint.format
+    span = _span(exchange, format, prompt, answer, first_token_at)
+    call = Call(
+        exchange, format, wire.request_headers(exchange), body, prompt, History(format, prompt), answer, span
+    )
+    return functools.partial(_write_fetch if exchange.endpoint.fetch else write_call, call=call)
+
+
+def write_call(batch: Batch, call: Call) -> None:
+    loops.place(batch, call)
+
+
+def _write_fetch(batch: Batch, call: Call) -> None:
+    fetches.update(batch, call)
+
+
+def _span(
+    exchange: Exchange, format: str, prompt: Prompt, answer: Answer, first_token_at: float | None
+) -> SpanRecord:
+    attempts = [_attempt(failed, wire.read_response(failed)[0]) for failed in exchange.earlier]
+    attempts.append(last := _attempt(exchange, answer))
+    provider = provider_for(exchange.url, format, conf.current().providers)
+    models = [clip(mask_text(model), 200) for model in (answer.model, prompt.model) if model]
+    site = exchange.call_site
+    attributes: dict[str, Any] = {
+        "callSite": site and str(site),
+        "function": site and site.function,
+        "format": format,
+        "requestedModel": prompt.model and models[-1],
+        "responseId": answer.id and clip(answer.id, 200),
+        "finishReason": answer.finish_reason and clip(answer.finish_reason, 100),
+        "timeToFirstToken": first_token_at and elapsed_ms(exchange.started_at, first_token_at),
+        "streamed": prompt.stream or None,
+        "truncated": answer.truncated or None,
+        "pending": answer.pending or None,
+        "providerCompactions": answer.compactions or None,
+        # A stream that broke off has reported, at best, the counts that it opened with.
+        "usagePartial": (answer.status is None and answer.tokens is not None) or None,
+        "unreadable": prompt.unreadable or (answer.unreadable if exchange.ending == "eof" else None),
+    }
+    span = SpanRecord(
+        *("", exchange.span_id, "", "model", last.status, attempts[0].started_at, last.ended_at),
+        provider=provider,
+        model=models[0] if models else None,
+        usage=_usage(answer, provider, models, exchange.started_at),
+        error=last.error,
+        attempts=attempts,
+        attributes={name: value for name, value in attributes.items() if value is not None},
+    )
+    return owned(span, exchange.scope, exchange.parent)
+
+
+def _attempt(exchange: Exchange, answer: Answer) -> Attempt:
+    status, error = wire.outcome(exchange, answer)
+    return Attempt(exchange.started_at, wire.ended_at(exchange, answer), status, exchange.http_status, error)
+
+
+def _usage(answer: Answer, provider: str, models: list[str], at: float) -> Usage | None:
+    if answer.tokens is None:
+        return None
+    cost = price(
+        answer.tokens,
+        provider=provider,
+        models=models,
+        at=at,
+        custom=conf.current().prices,
+        service_tier=answer.service_tier,
+        reported=answer.reported_cost,
+    )
+    return usage_of(answer.tokens, cost)

@@ -1,0 +1,40 @@
+"""Fetching or cancelling a response is not a call: it updates the call that created the response."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from traces.ingest import loops
+from traces.runs.records import SpanRecord
+from traces.store.batch import Batch
+from traces.store.run_writes import Runs, read_spans
+
+if TYPE_CHECKING:
+    from traces.ingest.calls import Call
+
+_FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial")
+
+
+def update(batch: Batch, fetch: "Call") -> SpanRecord | None:
+    """The call as updated, if it is kept and was still waiting for this news."""
+    if not fetch.answer.id or fetch.answer.status is None or (fetch.exchange.http_status or 0) >= 300:
+        return None
+    calls = read_spans(batch, "response_id", [fetch.answer.id])
+    if not calls or (calls[-1].usage and not calls[-1].attributes.keys() & {"pending", "usagePartial"}):
+        return None
+    call, news = calls[-1], fetch.span
+    attributes = {name: value for name, value in call.attributes.items() if name not in _FROM_THE_FETCH}
+    attributes |= {name: news.attributes[name] for name in _FROM_THE_FETCH if name in news.attributes}
+    updated = replace(
+        call,
+        name=loops.name_of(fetch, attributes.get("round", 1)),
+        status=news.status,
+        ended_at=news.ended_at,
+        model=news.model or call.model,
+        usage=news.usage or call.usage,
+        error=news.error,
+        attributes=attributes,
+    )
+    batch.collector(Runs).replace(updated)
+    loops.hand_off(batch, fetch, updated)
+    return updated

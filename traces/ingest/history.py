@@ -1,0 +1,114 @@
+"""Recognises a history that was sent before. Only messages that are new to this process are decoded."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+from xxhash import xxh3_128_digest as digest
+
+from traces.formats.jsontext import dumps, loads
+from traces.formats.neutral import Message, Part, Prompt
+from traces.formats.reading import read_message
+
+CACHED_MESSAGES = 20_000
+
+_sorted_json = msgspec.json.Encoder(order="sorted").encode
+# Apps and SDKs drop these from the history, or rewrite them.
+_UNSTABLE = ("thinking", "redacted_thinking")
+
+
+class Entry(NamedTuple):
+    """One message, without its content."""
+
+    digest: bytes  # of its bytes as sent
+    identity: bytes  # the same however it is spelt; empty for a system message, or one of thinking alone
+    role: str
+
+
+class _Cache:
+    """Two generations, so that a history longer than one still hits."""
+
+    new: dict[bytes, Entry] = {}
+    old: dict[bytes, Entry] = {}
+
+
+class History:
+    def __init__(self, format: str, prompt: Prompt) -> None:
+        self._format, self._raws = format, prompt.messages
+        self._decoded: dict[int, Message] = {}
+        if len(_Cache.new) > CACHED_MESSAGES:
+            _Cache.new, _Cache.old = {}, _Cache.new
+        known = _Cache.new.get
+        self.entries = [known(key) or self._read(i, key) for i, key in enumerate(map(digest, self._raws))]
+        # The messages that repeat the previous call's answer, if the history has any.
+        self.reply = self._find_reply()
+
+    def message(self, index: int) -> Message:
+        """Decoded, and not masked."""
+        if index not in self._decoded:
+            self._decoded[index] = read_message(self._format, self._raws[index])
+        return self._decoded[index]
+
+    def added_parts(self) -> list[Part]:
+        """What follows the previous answer: tool results, or the user's next words."""
+        return self._parts(range(self.reply.stop, len(self.entries)))
+
+    def key(self, answer: Sequence[Part]) -> str:
+        """Names this history with its answer. The call that continues it has the same `continues`."""
+        return self._key(len(self.entries), answer)
+
+    def continues(self) -> str | None:
+        return self._key(self.reply.start, self._parts(self.reply)) if self.reply else None
+
+    def _read(self, index: int, key: bytes) -> Entry:
+        entry = _Cache.old.get(key)
+        if entry is None:
+            message = self.message(index)
+            entry = Entry(key, identity(message), message.role)
+        _Cache.new[key] = entry
+        return entry
+
+    def _find_reply(self) -> range:
+        position = len(self.entries)
+        for wanted in (True, False):  # Step back over any prefill, then over what the app added.
+            while position and (self.entries[position - 1].role == "assistant") is wanted:
+                position -= 1
+        stop = position
+        while position and self.entries[position - 1].role == "assistant":
+            position -= 1
+        return range(position, stop)
+
+    def _parts(self, indexes: range) -> list[Part]:
+        return [part for index in indexes for part in self.message(index).parts]
+
+    def _key(self, length: int, answer: Sequence[Part]) -> str:
+        # Apps often leave out the words that came with a tool call.
+        calls = [(part.name, canonical_arguments(part)) for part in answer if part.kind == "tool_call"]
+        said = dumps(calls or "".join(_text(answer).split()))
+        return digest(b"".join([entry.identity for entry in self.entries[:length]]) + said).hex()
+
+
+def identity(message: Message) -> bytes:
+    """Ignores cache markers, call ids, and whether text is a string or a list of parts."""
+    if message.role == "system":
+        return b""
+    others = [
+        (part.kind, part.name, canonical_arguments(part), part.text, part.data, part.url)
+        for part in message.parts
+        if part.kind != "text" and part.kind not in _UNSTABLE
+    ]
+    text = _text(message.parts)
+    return digest(dumps((message.role, text, others))) if text or others else b""
+
+
+def _text(parts: Iterable[Part]) -> str:
+    return "".join([part.text for part in parts if part.kind == "text"])
+
+
+def canonical_arguments(part: Part) -> str | None:
+    if part.kind != "tool_call":
+        return part.arguments
+    try:
+        return _sorted_json(loads((part.arguments or "{}").encode())).decode()
+    except (ValueError, TypeError):
+        return part.arguments

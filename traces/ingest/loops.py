@@ -1,0 +1,197 @@
+"""Finds the run that a call belongs to, and the tools that ran between it and the call before."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from traces.context import new_id
+from traces.formats.jsontext import dumps
+from traces.formats.neutral import Part
+from traces.ingest import decisions
+from traces.masking import mask_text
+from traces.runs.records import SpanRecord, safe_error
+from traces.snapshot import clip
+from traces.store.batch import Batch
+from traces.store.models.runs import Handoff
+from traces.store.run_writes import Runs
+
+if TYPE_CHECKING:
+    from traces.ingest.calls import Call
+
+MAX_CANDIDATES = 200
+MAX_NAMED_TOOLS = 3
+
+
+class Asked(msgspec.Struct):
+    """A call that asked for tools. It holds their names and ids, not their arguments."""
+
+    trace_id: str
+    span_id: str
+    in_explicit_run: bool
+    round: int
+    started_at: float
+    ended_at: float
+    tools: list[tuple[str | None, str]]
+
+
+class Placed(NamedTuple):
+    span: SpanRecord
+    previous: Asked | None  # the round before, in a tool loop
+    tools: list[SpanRecord]  # inferred
+
+
+_decode = msgspec.json.Decoder(Asked).decode
+
+
+def place(batch: Batch, call: "Call") -> Placed:
+    """Store the call's span in its run: the explicit one around it, the loop that it continues, or its own."""
+    results = [
+        part for part in call.history.added_parts() if part.kind in ("tool_result", "approval_response")
+    ]
+    previous, answered = _find_previous(batch, call, results) if results else (None, False)
+    round = previous.round + 1 if previous else 1
+    explicit = call.exchange.parent is not None
+    span = replace(
+        call.span,
+        trace_id=call.span.trace_id or (previous.trace_id if previous else new_id(16)),
+        name=name_of(call, round),
+        attributes=call.span.attributes | {"round": round},
+    )
+    tools = _infer_tools(batch, previous, results, span) if previous and not answered else []
+    runs = batch.collector(Runs)
+    runs.add(span, finishes=not explicit, starts=not (explicit or previous))
+    for tool in tools:
+        runs.add(tool)
+    decisions.adopt_compactions(batch, span, call.exchange.after_call_id)
+    hand_off(batch, call, span)
+    return Placed(span, previous, tools)
+
+
+def name_of(call: "Call", round: int) -> str:
+    if "embed" in call.format:
+        return "Embeddings"
+    names = list(dict.fromkeys(_tool_name(part) for part in call.tool_calls))
+    if len(names) > MAX_NAMED_TOOLS:
+        names[MAX_NAMED_TOOLS:] = [f"{len(names) - MAX_NAMED_TOOLS} more"]
+    if names:
+        return f"Round {round} → {', '.join(names)}"
+    endings = {"completed": "answer", "incomplete": "unfinished answer"}
+    result = (
+        "cut-off answer"
+        if call.answer.truncated
+        else endings.get(call.span.status, f"{call.span.status} call")
+    )
+    return f"Round {round} → {result}" if round > 1 else result.capitalize()
+
+
+def _tool_name(part: Part) -> str:
+    return clip(mask_text(part.name or "unnamed tool"), 200)
+
+
+def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
+    """Leave the keys by which the next round will find this one."""
+    requests = [part for part in call.answer.parts if part.kind in ("tool_call", "approval_request")]
+    if not requests:
+        return
+    tools = [(part.id, _tool_name(part)) for part in call.tool_calls]
+    round = span.attributes["round"]
+    asked = Asked(
+        span.trace_id, span.span_id, bool(span.parent_id), round, span.started_at, span.ended_at, tools
+    )
+    keys = [call.history.key(call.answer.parts), call.answer.id, _server_key(call, requests)]
+    for key in filter(None, keys):
+        batch.insert(
+            Handoff, key=_scoped(key, span), trace_id=span.trace_id, span_id=span.span_id, data=dumps(asked)
+        )
+
+
+def _server_key(call: "Call", parts: list[Part]) -> str | None:
+    state = call.prompt.server_state
+    return state and " ".join([state, *sorted(part.id or "" for part in parts)])
+
+
+def _scoped(key: str, span: SpanRecord) -> str:
+    return f"{span.request_id or ''} {key}"[:600]
+
+
+def _find_previous(batch: Batch, call: "Call", results: list[Part]) -> tuple[Asked | None, bool]:
+    """The call that asked for these results, and whether another has brought them already."""
+    key = call.history.continues() or call.prompt.previous_response_id or _server_key(call, results)
+    if not key:
+        return None, False
+    rows = batch.sql(
+        "SELECT answered, data FROM warlock_handoff WHERE key = %s ORDER BY seq DESC LIMIT %s",
+        [_scoped(key, call.span), MAX_CANDIDATES],
+        reads=[Handoff],
+    )
+    ids = {result.id for result in results}
+    candidates = [
+        (asked, bool(answered))
+        for answered, data in rows
+        if (asked := _decode(data)).started_at <= call.span.started_at
+        and (asked.trace_id == call.span.trace_id if call.span.trace_id else not asked.in_explicit_run)
+    ]
+
+    def likelihood(candidate: tuple[Asked, bool]) -> tuple[bool, ...]:
+        # Identical loops may run side by side, and ids may be missing or reused.
+        asked, answered = candidate
+        return (
+            asked.span_id == call.exchange.after_call_id,
+            ids == {id for id, _ in asked.tools},
+            not answered,
+        )
+
+    previous, answered = max(candidates, key=likelihood, default=(None, False))
+    if previous and not answered:
+        batch.sql("UPDATE warlock_handoff SET answered = %s WHERE span_id = %s", [True, previous.span_id])
+    return previous, answered
+
+
+def asked_by(batch: Batch, span_id: str) -> Asked | None:
+    rows = batch.select(Handoff, "data", "span_id", [span_id])
+    return _decode(rows[0][0]) if rows else None
+
+
+def _infer_tools(batch: Batch, previous: Asked, results: list[Part], call: SpanRecord) -> list[SpanRecord]:
+    """A span for each tool that was answered. Only the gap between the two calls is known, so each fills it."""
+    tools = []
+    for (call_id, name), result in _pair(
+        previous.tools, [part for part in results if part.kind == "tool_result"]
+    ):
+        consent = decisions.take_consent(batch, call_id or result.id)
+        refused = consent in ("denied", "cancelled")
+        known = {"callId": call_id or result.id, "consent": consent}
+        tool = SpanRecord(
+            *(call.trace_id, new_id(), name, "tool", "cancelled" if refused else "completed"),
+            *(min(previous.ended_at, call.started_at), call.started_at),
+            parent_id=call.parent_id,
+            attributes={"inferred": True, "askedAt": previous.started_at}
+            | {k: v for k, v in known.items() if v},
+        )
+        if result.is_error and not refused:
+            tool.status, tool.error = (
+                "failed",
+                safe_error("ToolError", "The app marked the result as an error."),
+            )
+        tools.append(tool)
+    return tools
+
+
+def _pair(
+    asked: list[tuple[str | None, str]], results: list[Part]
+) -> list[tuple[tuple[str | None, str], Part]]:
+    """Match results to requests: by id, then by name, then in order where the wire has neither."""
+    found: dict[int, Part] = {}
+    for rule in ("id", "name", "order"):
+        for position, (call_id, name) in enumerate(asked):
+            fitting = (i for i, result in enumerate(results) if _fits(rule, call_id, name, result))
+            if position not in found and (index := next(fitting, None)) is not None:
+                found[position] = results.pop(index)
+    return [(asked[position], found[position]) for position in sorted(found)]
+
+
+def _fits(rule: str, call_id: str | None, name: str, result: Part) -> bool:
+    if rule == "id":
+        return bool(call_id) and result.id == call_id and result.name in (None, name)
+    return result.name == name if rule == "name" else not (result.name or (call_id and result.id))

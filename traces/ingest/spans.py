@@ -1,0 +1,55 @@
+"""Stores the spans that the app or a framework timed."""
+
+import functools
+
+from msgspec.structs import replace
+
+from traces.ingest import decisions, loops
+from traces.ingest.owners import owned
+from traces.masking import mask_text, mask_value
+from traces.runs.records import SpanRecord, safe_error
+from traces.spans import Span
+from traces.store.batch import Batch
+from traces.store.run_writes import Runs, read_spans
+from traces.store.writer import Write
+
+
+def prepare_span(span: Span) -> Write | None:
+    site = {"callSite": str(span.call_site)} if span.call_site else {}
+    record = SpanRecord(
+        *(span.trace_id, span.span_id, mask_text(span.name), span.type, span.status),
+        *(span.started_at, span.ended_at or span.started_at),
+        is_root=span.parent is None,
+        request_id=span.request_id,
+        session_id=span.session_id,
+        error=span.error and safe_error(*span.error),
+        attributes=site | mask_value(span.attributes),
+    )
+    return functools.partial(
+        _write, record=owned(record, span.scope, span.parent), after_call_id=span.after_call_id
+    )
+
+
+def _write(batch: Batch, record: SpanRecord, after_call_id: str | None) -> None:
+    if record.type == "tool":
+        if consent := decisions.take_consent(batch, record.attributes.get("callId")):
+            record = replace(record, attributes={"consent": consent} | record.attributes)
+        if record.is_root and after_call_id and _join_loop(batch, record, after_call_id):
+            return
+    batch.collector(Runs).add(record)
+
+
+def _join_loop(batch: Batch, tool: SpanRecord, call_id: str) -> bool:
+    """A tool timed outside any run joins the implicit run whose last call asked for it."""
+    asked = loops.asked_by(batch, call_id)
+    if asked is None or asked.in_explicit_run:
+        return False
+    if not any(name == tool.name or id == tool.attributes.get("callId", "") for id, name in asked.tools):
+        return False
+    if any(call.request_id != tool.request_id for call in read_spans(batch, "span_id", [call_id])):
+        return False
+    runs, inner = batch.collector(Runs), read_spans(batch, "trace_id", [tool.trace_id])
+    runs.remove(tool.trace_id)
+    for span in (*inner, tool):
+        runs.add(replace(span, trace_id=asked.trace_id, is_root=False), finishes=True)
+    return True

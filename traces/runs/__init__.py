@@ -1,0 +1,1 @@
+"""Spans, their roll-up, prices and findings. Nothing here does I/O."""

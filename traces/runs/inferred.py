@@ -1,0 +1,49 @@
+"""A tool may be seen twice: timed by the app or a framework, and inferred from the calls around it."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from traces.runs.records import SpanRecord
+
+
+def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
+    """Drop each inferred tool that a timed one stands for. The timed one gains what only the wire showed."""
+    tools = [span for span in spans if span.type == "tool"]
+    timed: dict[tuple[str, object], list[SpanRecord]] = defaultdict(list)
+    for tool in tools:
+        if not tool.attributes.get("inferred"):
+            timed["id", str(tool.attributes.get("callId"))].append(tool)
+            timed["name", tool.name].append(tool)
+    if not timed:
+        return spans
+    twins: dict[str, SpanRecord] = {}  # the inferred span, by the timed one's id
+    guesses = [tool for tool in tools if tool.attributes.get("inferred")]
+    for by in ("id", "name"):
+        for guess in guesses:
+            key = guess.attributes.get("callId", "") if by == "id" else guess.name
+            if match := _first_within(timed[by, key], guess, twins):
+                twins[match.span_id] = guess
+        matched = {guess.span_id for guess in twins.values()}
+        guesses = [guess for guess in guesses if guess.span_id not in matched]
+    return [_merged(span, twins.get(span.span_id)) for span in spans if span.span_id not in matched]
+
+
+def _first_within(
+    candidates: list[SpanRecord], guess: SpanRecord, taken: dict[str, SpanRecord]
+) -> SpanRecord | None:
+    # An app may start a tool as soon as its call has streamed in, so the window opens with the asking call.
+    opens = guess.attributes.get("askedAt", guess.started_at)
+    for position, tool in enumerate(candidates):
+        if tool.started_at > guess.ended_at:
+            break
+        if tool.started_at >= opens and tool.span_id not in taken:
+            return candidates.pop(position)
+    return None
+
+
+def _merged(span: SpanRecord, guess: SpanRecord | None) -> SpanRecord:
+    if guess is None:
+        return span
+    known = {name: guess.attributes[name] for name in ("callId", "consent") if name in guess.attributes}
+    return replace(span, attributes=known | span.attributes, findings=span.findings or guess.findings)

@@ -1,0 +1,141 @@
+"""Arranges a run's spans as a tree, whatever order they came in and whichever are missing."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from traces.runs.inferred import without_duplicates
+from traces.runs.records import COMPACTION_MARK, SpanRecord
+from traces.runs.usage import Usage, add_up
+
+MAX_DEPTH = 50  # Deeper spans are listed under their ancestor at this depth.
+INFERRED_ROOT_ID = "root"
+
+
+@dataclass(slots=True)
+class Node:
+    span: SpanRecord
+    children: list["Node"] = field(default_factory=list)
+    usage: Usage | None = None  # its children's included
+    cost_partial: bool = False
+    is_call: bool = False  # A model span around other model spans is not a call of its own.
+    holds_call: bool = False
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def calls(self) -> list[SpanRecord]:
+        return sorted((node.span for node in self.walk() if node.is_call), key=lambda span: span.started_at)
+
+
+def build_tree(records: Sequence[SpanRecord]) -> Node:
+    """The run's root. If no span is one, it is inferred. Spans whose parent is unknown go under the root."""
+    newest = {span.span_id: span for span in records}  # A span that was stored twice counts once.
+    ordered = sorted(newest.values(), key=lambda span: span.started_at)
+    spans = without_duplicates([span for span in ordered if span.type != COMPACTION_MARK])
+    root = Node(next((span for span in spans if span.is_root), None) or _inferred_root(spans or ordered))
+    nodes = _attach(root, spans)
+    _note_compactions(root, nodes, ordered)
+    _roll_up(root)
+    calls = root.calls()
+    if (
+        calls
+        and root.span.status == "completed"
+        and (calls[-1].is_truncated or calls[-1].status == "incomplete")
+    ):
+        root.span = replace(root.span, status="incomplete")
+    return root
+
+
+def _inferred_root(spans: Sequence[SpanRecord]) -> SpanRecord:
+    first = spans[0]
+    last = max([span for span in spans if span.type == "model"] or spans, key=lambda span: span.started_at)
+    return SpanRecord(
+        first.trace_id,
+        INFERRED_ROOT_ID + "-" + first.span_id,
+        _name_after(first),
+        "agent",
+        last.status,
+        first.started_at,
+        max(span.ended_at for span in spans),
+        is_root=True,
+        error=last.error,
+        attributes={"implicit": True},
+    )
+
+
+def _name_after(span: SpanRecord) -> str:
+    function = str(span.attributes.get("function", ""))
+    if function and not function.startswith("<"):
+        return function
+    site = span.attributes.get("callSite")
+    return os.path.basename(str(site)) if site else span.model or span.name
+
+
+def _attach(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Node]:
+    nodes = {span.span_id: Node(span) for span in spans} | {root.span.span_id: root}
+    below: dict[str, list[Node]] = defaultdict(list)
+    for node in nodes.values():
+        if node is not root:
+            below[node.span.parent_id if node.span.parent_id in nodes else root.span.span_id].append(node)
+    placed = {root.span.span_id}
+    # What the first pass does not reach names its parents in a circle.
+    for top in (root, *nodes.values()):
+        waiting = [(root, child, 1) for child in (below[top.span.span_id] if top is root else [top])]
+        while waiting:
+            parent, node, depth = waiting.pop()
+            if node.span.span_id not in placed:
+                placed.add(node.span.span_id)
+                parent.children.append(node)
+                holder = node if depth < MAX_DEPTH else parent
+                waiting += [(holder, child, depth + 1) for child in below[node.span.span_id]]
+    for node in nodes.values():
+        node.children.reverse()
+        node.children.sort(key=lambda child: child.span.started_at)
+    return nodes
+
+
+def _note_compactions(root: Node, nodes: dict[str, Node], records: Sequence[SpanRecord]) -> None:
+    """List each decision on its agent. Its trip is the position of the call that followed it."""
+    for mark in records:
+        if mark.type == COMPACTION_MARK:
+            agent = nodes.get(mark.parent_id or "", root)
+            earlier = (
+                n for n in agent.children if n.span.type == "model" and n.span.started_at <= mark.started_at
+            )
+            decision = {"tripIndex": sum(1 for _ in earlier), **mark.attributes}
+            decisions = [*agent.span.attributes.get("compactions", []), decision]
+            agent.span = replace(agent.span, attributes=agent.span.attributes | {"compactions": decisions})
+
+
+def _roll_up(node: Node) -> None:
+    for child in node.children:
+        _roll_up(child)
+    span, own = node.span, node.span.usage
+    below = add_up([child.usage for child in node.children if child.usage])
+    calls_below = any(child.holds_call for child in node.children)
+    node.is_call = span.type == "model" and not any(child.is_call for child in node.children)
+    node.holds_call = node.is_call or calls_below
+    node.cost_partial = any(child.cost_partial for child in node.children)
+    if node.is_call:
+        node.usage = add_up([usage for usage in (own, below) if usage])
+        node.cost_partial |= _is_unpriced(span)
+    elif own and (not below or (own.total or 0) > (below.total or 0)):
+        # A parent's own figures include its children's, and here more than they account for.
+        node.usage = own if own.cost or not below else replace(own, cost=below.cost)
+        node.cost_partial = own.cost is None
+    elif own and below and own.cost and (node.cost_partial or not below.cost):
+        node.usage, node.cost_partial = replace(below, cost=own.cost), False
+    else:
+        node.usage = below
+
+
+def _is_unpriced(call: SpanRecord) -> bool:
+    if call.usage is None:  # A call that failed before any output is not billed.
+        return call.status != "failed" or "timeToFirstToken" in call.attributes
+    return call.usage.cost is None or call.attributes.get("usagePartial") is True

@@ -1,0 +1,105 @@
+"""Bounded copies of the host's values, made without running any of the host's code.
+
+A QuerySet's `repr` runs SQL and a lazy object's `__class__` evaluates it, so only `type()` is consulted.
+"""
+
+import asyncio
+import datetime
+import decimal
+import enum
+import itertools
+import math
+import pathlib
+import uuid
+from typing import Any
+
+from traces.shapes import Status
+
+MAX_TEXT = 2000
+MAX_VALUES = 500
+MAX_DEPTH = 8
+
+_PRINTABLE = frozenset(
+    {uuid.UUID, decimal.Decimal, datetime.datetime, datetime.date, datetime.time, datetime.timedelta}
+    | {type(pathlib.Path())}
+)
+_PLAIN = frozenset({str, int, float, bool, type(None)})
+
+
+class Incomplete(Exception):
+    """Raise it inside `traces.run` to end the run as `incomplete`. It propagates like any exception."""
+
+
+def clip(text: str, limit: int = MAX_TEXT) -> str:
+    """Cut long text, and say so."""
+    return text if len(text) <= limit else f"{text[:limit]}… [{len(text) - limit:,} more characters]"
+
+
+def snapshot(value: Any, max_values: int = MAX_VALUES) -> Any:
+    """Plain JSON data. Any other object becomes `<ItsType>`, and each cut is marked."""
+    return _copy(value, MAX_DEPTH, [max_values])
+
+
+def text_of(value: Any) -> str | None:
+    """An id or a name, which the app may hold as a number or a UUID."""
+    return None if value is None else str(_scalar(value))
+
+
+def _copy(value: Any, depth: int, room: list[int]) -> Any:
+    room[0] -= 1
+    kind = type(value)
+    if kind in _PLAIN or depth == 0:
+        return _scalar(value)
+    if issubclass(kind, dict):
+        pairs = list(itertools.islice(dict.items(value), max(room[0], 0)))
+        copy = {str(_scalar(key)): _copy(item, depth - 1, room) for key, item in pairs}
+        left = dict.__len__(value) - len(pairs)
+        return {**copy, "…": f"{left:,} more"} if left else copy
+    for base in (list, tuple, set, frozenset):
+        if issubclass(kind, base):
+            head = list(itertools.islice(base.__iter__(value), max(room[0], 0)))
+            items = [_copy(item, depth - 1, room) for item in head]
+            left = base.__len__(value) - len(head)
+            return [*items, f"… {left:,} more"] if left else items
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    kind = type(value)
+    if value is None or kind is bool:
+        return value
+    if issubclass(kind, str):
+        return clip(str.__str__(value))
+    if issubclass(kind, int):
+        return int.__int__(value) if int.bit_length(value) < 64 else f"<{int.bit_length(value)}-bit integer>"
+    if issubclass(kind, float):
+        return float.__float__(value) if math.isfinite(value) else float.__repr__(value)
+    if kind in _PRINTABLE:
+        return str(value)
+    if issubclass(kind, enum.Enum):
+        return _scalar(value._value_)
+    if kind in (bytes, bytearray, memoryview):
+        return clip(repr(bytes(value[:MAX_TEXT])))
+    return f"<{kind.__name__}>"
+
+
+def describe(error: BaseException) -> tuple[str, str]:
+    """An exception's type and message."""
+    builtin = type(type(error).__str__) is type(BaseException.__str__)
+    if builtin and all(type(argument) in _PLAIN for argument in error.args) and error.args:
+        return type(error).__name__, clip(str(error))
+    parts = (
+        describe(part)[1] if issubclass(type(part), Exception) else snapshot(part, 20) for part in error.args
+    )
+    return type(error).__name__, clip(", ".join(map(str, parts)))
+
+
+def status_of(error: BaseException | None) -> Status:
+    """How work ended, given what it raised."""
+    if error is None or (isinstance(error, SystemExit) and not error.code):
+        return "completed"
+    if isinstance(error, Incomplete):
+        return "incomplete"
+    if isinstance(error, asyncio.CancelledError | GeneratorExit | KeyboardInterrupt):
+        return "cancelled"
+    return "failed"

@@ -1,0 +1,75 @@
+"""Spans while they are open, on the host's side. `run`, `tool` and the framework adapters make them."""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from traces.callsite import CallSite, call_site
+from traces.context import current_scope, last_call_id, new_id
+from traces.safety import guarded
+from traces.shapes import Status
+from traces.snapshot import describe, snapshot, status_of, text_of
+from traces.store.writer import Write, writer
+
+# The open spans of this process, by id.
+open_spans: dict[str, "Span"] = {}
+os.register_at_fork(after_in_child=open_spans.clear)
+
+
+class Span:
+    """A step of a run. It starts when made, and is recorded by the first `end`."""
+
+    def __init__(
+        self,
+        name: str,
+        type: str,
+        parent: "Span | None",
+        *,
+        session_id: object = None,
+        request_id: object = None,
+        attributes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.span_id = new_id()
+        self.name = text_of(name) or ""
+        self.type = text_of(type) or "agent"
+        self.parent = parent
+        self.scope = current_scope.get()
+        self.trace_id: str = parent.trace_id if parent else new_id(16)
+        self.session_id: str | None = text_of(session_id) or (parent.session_id if parent else None)
+        self.request_id: str | None = (
+            parent.request_id if parent else (self.scope and self.scope.request_id) or text_of(request_id)
+        )
+        self.call_site: CallSite | None = call_site() or (parent.call_site if parent else None)
+        self.attributes: dict[str, Any] = snapshot(dict(attributes)) if attributes else {}
+        self.after_call_id = last_call_id.get()
+        self.calls = 0  # model calls begun directly in it
+        self.status: Status = "completed"
+        self.error: tuple[str, str] | None = None
+        self.started_at = time.time()
+        self.ended_at: float | None = None
+        open_spans[self.span_id] = self
+        writer.wake()
+
+    @guarded
+    def end(self, error: BaseException | None = None, status: Status | None = None) -> None:
+        if open_spans.pop(self.span_id, None) is None:
+            return
+        self.ended_at = time.time()
+        self.status = status or status_of(error)
+        if error is not None and self.status in ("failed", "incomplete"):
+            self.error = describe(error)
+        writer.submit(self._prepare)
+
+    def _prepare(self) -> Write | None:
+        from traces.ingest.spans import prepare_span
+
+        return prepare_span(self)
+
+
+def _end_all() -> None:
+    for span in reversed(list(open_spans.values())):
+        span.end(status="cancelled")
+
+
+writer.before_exit.append(_end_all)

@@ -1,0 +1,1 @@
+"""The database that Warlock keeps for itself, and the thread that writes to it."""

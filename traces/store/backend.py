@@ -1,0 +1,76 @@
+"""Django database connections that the host's settings, signals and query log know nothing of."""
+
+import contextlib
+import functools
+from typing import Any
+
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.utils import ConnectionHandler, load_backend
+
+from traces import conf
+
+ALIAS = "warlock_store"
+FILE_NAME = "warlock.sqlite3"
+LOCK_WAIT_S = 1
+
+
+class _Connected(Exception):
+    pass
+
+
+class _Private(BaseDatabaseWrapper):
+    @property
+    def queries_logged(self) -> bool:
+        return False
+
+    def ensure_connection(self) -> None:
+        # Test runners replace the base method, to keep tests off the host's databases.
+        if self.connection is None:
+            with self.wrap_database_errors:
+                self.connect()
+
+    def connect(self) -> None:
+        with contextlib.suppress(_Connected):
+            super().connect()
+        self.run_on_commit = []
+
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        raise _Connected  # Django's next step is to send `connection_created`.
+
+
+@functools.cache
+def _wrapper_class(engine: str) -> type[BaseDatabaseWrapper]:
+    return type("DatabaseWrapper", (_Private, load_backend(engine).DatabaseWrapper), {})
+
+
+def make_connection(config: conf.Config) -> BaseDatabaseWrapper:
+    """An unopened connection, which any one thread at a time may use."""
+    given = _postgresql(dict(config.database)) if config.database else _sqlite(config)
+    database = ConnectionHandler().configure_settings({"default": given})["default"]
+    connection = _wrapper_class(database["ENGINE"])(database, ALIAS)
+    connection.inc_thread_sharing()
+    return connection
+
+
+def _sqlite(config: conf.Config) -> dict[str, Any]:
+    mode = "ro" if conf.role == "reader" else "rwc"
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": f"{(config.data_dir / FILE_NAME).as_uri()}?mode={mode}",
+        "OPTIONS": {
+            "timeout": LOCK_WAIT_S,
+            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=4194304; PRAGMA cache_size=-8000",
+        },
+    }
+
+
+def _postgresql(database: dict[str, Any]) -> dict[str, Any]:
+    options = {"connect_timeout": 3, **database.get("OPTIONS", {})}
+    options.pop("pool", None)
+    return database | {
+        "OPTIONS": options,
+        "AUTOCOMMIT": True,
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+        "TEST": {},
+    }

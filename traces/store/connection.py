@@ -1,0 +1,141 @@
+"""Lends connections to the store, which sets itself up at first use."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error, InterfaceError, OperationalError, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from traces import conf
+from traces.masking import mask_text
+from traces.store import folder, schema
+from traces.store.backend import ALIAS, make_connection
+from traces.store.errors import StoreUnavailable
+
+MAX_IDLE = 4
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class _Pool:
+    """Idle connections, each with the place that it was opened on."""
+
+    def __init__(self) -> None:
+        self._reset()
+        os.register_at_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._idle: list[tuple[object, BaseDatabaseWrapper]] = []
+        self._lent = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def lend(self, config: conf.Config) -> Iterator[BaseDatabaseWrapper]:
+        place = _place(config)
+        with self._changed:
+            self._lent += 1
+            if self._idle and self._idle[-1][0] != place:
+                self.close_idle()
+            connection = self._idle.pop()[1] if self._idle else None
+        reusable = False
+        try:
+            is_new = connection is None
+            connections[ALIAS] = connection = connection or make_connection(config)
+            if is_new:
+                schema.prepare(connection, config)
+                place = _place(config)
+            yield connection
+            reusable = True
+        finally:
+            with suppress(AttributeError):
+                del connections[ALIAS]
+            self._take_back(connection, place, reusable)
+
+    def _take_back(self, connection: BaseDatabaseWrapper | None, place: object, reusable: bool) -> None:
+        with self._changed:
+            same_place = not self._idle or self._idle[-1][0] == place
+            if connection and reusable and same_place and len(self._idle) < MAX_IDLE:
+                self._idle.append((place, connection))
+            elif connection:
+                _close(connection)
+            self._lent -= 1
+            self._changed.notify_all()
+
+    def close_idle(self) -> None:
+        with self._changed:
+            while self._idle:
+                _close(self._idle.pop()[1])
+
+    def _pause(self) -> None:
+        # A child that inherits an open SQLite file believes that it holds its parent's locks.
+        self._changed.acquire()
+        self._changed.wait_for(lambda: not self._lent, timeout=2)
+        self.close_idle()
+
+    def _resume(self) -> None:
+        self._changed.release()
+
+
+_pool = _Pool()
+_local = threading.local()
+
+
+def _place(config: conf.Config) -> object:
+    return config.database or (config.data_dir, folder.identity(config.data_dir))
+
+
+def _close(connection: BaseDatabaseWrapper) -> None:
+    raw, connection.connection = connection.connection, None
+    if raw is not None:
+        with suppress(Exception):
+            raw.close()
+
+
+@contextmanager
+def session() -> Iterator[BaseDatabaseWrapper]:
+    """Makes the store's models usable on this thread. It nests, and raises `StoreUnavailable`."""
+    if getattr(_local, "inside", False):
+        yield connections[ALIAS]
+        return
+    config = conf.current()
+    opened = folder.identity(config.data_dir)
+    _local.inside = True
+    try:
+        with _pool.lend(config) as connection:
+            yield connection
+    except (Error, OSError, ImproperlyConfigured) as error:
+        code = getattr(error.__cause__, "sqlite_errorcode", 0) & 0xFF
+        if (
+            code not in _DAMAGED
+            and isinstance(error, Error)
+            and not isinstance(error, OperationalError | InterfaceError)
+        ):
+            raise
+        _pool.close_idle()
+        if code in _DAMAGED and conf.role != "reader":
+            with suppress(OSError):
+                folder.set_aside(config.data_dir, opened)
+        raise StoreUnavailable(_explain(error, config), is_passing=code == sqlite3.SQLITE_BUSY) from error
+    finally:
+        _local.inside = False
+
+
+def _explain(error: Exception, config: conf.Config) -> str:
+    cause = mask_text(str(error).strip().partition("\n")[0])
+    if config.database:
+        return f'The database cannot be used ({cause}). Check the server and WARLOCK["DATABASE"].'
+    return (
+        f"The store in {config.data_dir} cannot be used ({cause}). "
+        'Check that folder\'s permissions and free space, or set WARLOCK["DATA_DIR"].'
+    )
+
+
+def compact() -> None:
+    """Give the space of deleted rows back, and leave none of their bytes in the files."""
+    with session() as connection, connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

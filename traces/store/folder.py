@@ -1,0 +1,54 @@
+"""The data folder and the SQLite files in it."""
+
+import os
+import time
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+from traces.store.backend import FILE_NAME
+
+_SUFFIXES = ("", "-wal", "-shm")
+
+
+def create(folder: Path) -> None:
+    if not (folder / FILE_NAME).exists():
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder that already holds the user's own files keeps its mode, and stays visible to git.
+        if all(name.startswith((FILE_NAME, ".gitignore")) for name in os.listdir(folder)):
+            folder.chmod(0o700)
+            (folder / ".gitignore").write_text("*\n")
+        (folder / FILE_NAME).touch(mode=0o600)
+
+
+def lock(folder: Path) -> BaseFileLock:
+    """Held while the files are set up or moved."""
+    return FileLock(folder / f"{FILE_NAME}.lock", timeout=20)
+
+
+def identity(folder: Path) -> int | None:
+    """Changes when the file is deleted or replaced under an open connection."""
+    try:
+        return os.stat(os.path.join(folder, FILE_NAME)).st_ino
+    except OSError:
+        return None
+
+
+def size_on_disk(folder: Path) -> int:
+    return sum(
+        path.stat().st_size for suffix in _SUFFIXES if (path := folder / (FILE_NAME + suffix)).exists()
+    )
+
+
+def set_aside(folder: Path, damaged: int | None) -> None:
+    """Rename a damaged store, unless another process already has."""
+    with lock(folder):
+        if identity(folder) == damaged:
+            name = f"{FILE_NAME}.damaged-{time.time_ns()}"
+            for suffix in reversed(_SUFFIXES):
+                if (path := folder / (FILE_NAME + suffix)).exists():
+                    path.rename(folder / (name + suffix))
+
+
+def set_aside_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"{FILE_NAME}.damaged-*[0-9]"))

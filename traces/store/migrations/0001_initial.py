@@ -1,0 +1,142 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Notice",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("kind", models.TextField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Running",
+            fields=[
+                ("span_id", models.TextField(primary_key=True, serialize=False)),
+                ("trace_id", models.TextField()),
+                ("seen_at", models.FloatField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Setting",
+            fields=[
+                ("key", models.TextField(primary_key=True, serialize=False)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Handoff",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("key", models.TextField()),
+                ("trace_id", models.TextField()),
+                ("span_id", models.TextField()),
+                ("answered", models.BooleanField(default=False)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["key"], name="warlock_handoff_key"),
+                    models.Index(fields=["trace_id"], name="warlock_handoff_trace"),
+                    models.Index(fields=["span_id"], name="warlock_handoff_span"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Run",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("trace_id", models.TextField()),
+                ("request_id", models.TextField(null=True)),
+                ("client_request_id", models.TextField(null=True)),
+                ("record_id", models.TextField(null=True)),
+                ("session_id", models.TextField(null=True)),
+                ("name", models.TextField()),
+                ("status", models.TextField()),
+                ("model_names", models.TextField()),
+                ("started_at", models.FloatField()),
+                ("duration", models.FloatField()),
+                ("input_includes_cache", models.BooleanField(null=True)),
+                ("input", models.BigIntegerField(null=True)),
+                ("output", models.BigIntegerField(null=True)),
+                ("total", models.BigIntegerField(null=True)),
+                ("cached_tokens", models.BigIntegerField(null=True)),
+                ("cache_write_tokens", models.BigIntegerField(null=True)),
+                ("reasoning_tokens", models.BigIntegerField(null=True)),
+                ("cost_input", models.FloatField(null=True)),
+                ("cost_output", models.FloatField(null=True)),
+                ("cost_cached_input", models.FloatField(null=True)),
+                ("cost_cached_output", models.FloatField(null=True)),
+                ("cost_reasoning", models.FloatField(null=True)),
+                ("cost_hosted_tools", models.FloatField(null=True)),
+                ("cost_partial", models.BooleanField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["started_at"], name="warlock_run_started"),
+                    models.Index(
+                        condition=models.Q(("request_id__isnull", False)),
+                        fields=["request_id"],
+                        name="warlock_run_request",
+                    ),
+                    models.Index(
+                        condition=models.Q(("client_request_id__isnull", False)),
+                        fields=["client_request_id"],
+                        name="warlock_run_client",
+                    ),
+                    models.Index(
+                        condition=models.Q(("record_id__isnull", False)),
+                        fields=["record_id"],
+                        name="warlock_run_record",
+                    ),
+                    models.Index(
+                        condition=models.Q(("session_id__isnull", False)),
+                        fields=["session_id"],
+                        name="warlock_run_session",
+                    ),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("trace_id",), name="warlock_run_trace")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Span",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("trace_id", models.TextField()),
+                ("span_id", models.TextField()),
+                ("response_id", models.TextField(null=True)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["trace_id"], name="warlock_span_trace"),
+                    models.Index(fields=["span_id"], name="warlock_span_id"),
+                    models.Index(
+                        condition=models.Q(("response_id__isnull", False)),
+                        fields=["response_id"],
+                        name="warlock_span_response",
+                    ),
+                ],
+            },
+        ),
+    ]

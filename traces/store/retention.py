@@ -1,0 +1,50 @@
+"""Keeps the store within its limits, and empties it on request."""
+
+from collections.abc import Callable
+
+from traces.store import notices, run_writes, running, status
+from traces.store.batch import Batch, transaction
+from traces.store.connection import compact
+from traces.store.models.shared import Notice
+from traces.store.writer import flush, writer
+
+Step = Callable[[Batch], None]
+
+
+def _sweep_notices(batch: Batch) -> None:
+    newest = "(SELECT MAX(seq) FROM warlock_notice)"
+    batch.sql(f"DELETE FROM warlock_notice WHERE seq <= {newest} - %s", [notices.KEPT], reads=[Notice])
+
+
+# Each runs after most batches, so it must be cheap when it has nothing to do.
+_SWEEPS: list[Step] = [
+    running.sweep,
+    run_writes.sweep,
+    _sweep_notices,
+]
+_CLEARS: list[Step] = [
+    run_writes.clear,
+]
+
+
+def sweep(batch: Batch) -> None:
+    for step in _SWEEPS:
+        step(batch)
+        batch.settle()
+
+
+def sweep_soon() -> None:
+    """Have the writer prune, as it does after any write."""
+    writer.submit(lambda: lambda batch: None)
+
+
+def clear() -> None:
+    """Delete all requests and runs. Model traces stay."""
+    flush(timeout=2)
+    with transaction() as batch:
+        for step in _CLEARS:
+            step(batch)
+        batch.erase(batch.query(Notice))
+        batch.set(status.LOSSES, {})
+        batch.notice("clear", {})
+    compact()

@@ -1,0 +1,152 @@
+"""Writes spans, and keeps each run's summary in step with them."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from traces import subscribers
+from traces.formats.jsontext import dumps
+from traces.runs.prices import Cost
+from traces.runs.records import SpanRecord
+from traces.runs.summary import run_detail, run_row
+from traces.runs.tree import Node, build_tree
+from traces.runs.usage import COUNTS
+from traces.store.batch import Batch
+from traces.store.models.runs import Handoff, Run, Span
+from traces.store.overflow import newest_surplus
+from traces.store.writer import writer
+from traces.times import elapsed_ms
+
+decode_span = msgspec.json.Decoder(SpanRecord).decode
+
+
+class Runs:
+    """The runs that a batch touches. Get it with `batch.collector(Runs)`."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._new: dict[
+            str, list[SpanRecord]
+        ] = {}  # Nothing of these is in the store, so they need no reading.
+        self._touched: dict[str, bool] = {}  # whether this batch finishes the run
+
+    def add(self, span: SpanRecord, *, finishes: bool = False, starts: bool = False) -> None:
+        """Store a span. A run is shown once its root has come, or a span that `finishes` it without one.
+
+        `starts` promises that the run has no other span yet.
+        """
+        if starts:
+            self._new[span.trace_id] = []
+        if span.trace_id in self._new:
+            self._new[span.trace_id].append(span)
+        response_id = span.attributes.get("responseId")
+        self._batch.insert(
+            Span,
+            trace_id=span.trace_id,
+            span_id=span.span_id,
+            response_id=response_id[:500] if isinstance(response_id, str) else None,
+            data=dumps(span),
+        )
+        self.touch(span.trace_id, finishes=finishes or span.is_root)
+
+    def replace(self, span: SpanRecord) -> None:
+        """Store a span in place of the one with its ids."""
+        self._new.pop(span.trace_id, None)
+        statement = "DELETE FROM warlock_span WHERE span_id = %s AND trace_id = %s"
+        self._batch.sql(statement, [span.span_id, span.trace_id], reads=[Span])
+        self.add(span)
+
+    def touch(self, trace_id: str, *, finishes: bool) -> None:
+        self._touched[trace_id] = self._touched.pop(trace_id, False) or finishes
+
+    def remove(self, trace_id: str) -> None:
+        self._new.pop(trace_id, None)
+        self._touched.pop(trace_id, None)
+        _delete(self._batch, [trace_id])
+
+    def settle(self) -> None:
+        older = [trace_id for trace_id in self._touched if trace_id not in self._new]
+        shown = {trace_id for (trace_id,) in self._batch.select(Run, "trace_id", "trace_id", older)}
+        due = [trace_id for trace_id, finishes in self._touched.items() if finishes or trace_id in shown]
+        spans = read_spans(
+            self._batch, "trace_id", (trace_id for trace_id in due if trace_id not in self._new)
+        )
+        by_run = defaultdict(list, self._new)
+        for span in spans:
+            by_run[span.trace_id].append(span)
+        self._batch.delete(Run, "trace_id", shown)
+        for trace_id in due:
+            if by_run[trace_id]:
+                self._summarise(build_tree(by_run[trace_id]))
+
+    def _summarise(self, root: Node) -> None:
+        row = run_row(root)
+        self._batch.insert(Run, **_columns(root, row), data=dumps(row))
+        self._batch.notice("ai", {name: row[name] for name in ("traceId", "requestId") if name in row})
+        self._batch.committed.append(functools.partial(_publish, root))
+
+
+def read_spans(batch: Batch, key: str, values: Iterable[str]) -> list[SpanRecord]:
+    rows = batch.select(Span, "seq, data", key, values)
+    return [decode_span(data) for _, data in sorted(rows)]
+
+
+def _columns(root: Node, row: dict[str, Any]) -> dict[str, Any]:
+    names = [name for model in row["models"] for name in (model, model.partition("/")[2]) if name]
+    columns = {
+        "trace_id": row["traceId"],
+        "request_id": row.get("requestId"),
+        "client_request_id": row.get("clientRequestId"),
+        "record_id": row.get("recordId"),
+        "session_id": row.get("sessionId"),
+        "name": row["name"],
+        "status": row["status"],
+        "model_names": "\n".join(["", *names, ""]).lower(),
+        "started_at": root.span.started_at,
+        "duration": elapsed_ms(root.span.started_at, root.span.ended_at),
+        "cost_partial": root.cost_partial,
+    }
+    if usage := root.usage:
+        columns |= {name: getattr(usage, name) for name in ("input_includes_cache", *COUNTS)}
+        shares = msgspec.structs.asdict(usage.cost or Cost())
+        columns |= {f"cost_{name}": float(dollars) for name, dollars in shares.items() if dollars is not None}
+    return columns
+
+
+def _publish(root: Node) -> None:
+    if behind := subscribers.publish(lambda: msgspec.to_builtins(run_detail(root))):
+        writer.losses["a subscriber was too slow to be given a run"] += behind
+
+
+def set_client_request_id(batch: Batch, request_id: str, client_request_id: str) -> None:
+    """Give a request's runs the id that the app chose after they had been stored."""
+    runs = batch.collector(Runs)
+    trace_ids = [trace_id for (trace_id,) in batch.select(Run, "trace_id", "request_id", [request_id])]
+    for span in read_spans(batch, "trace_id", trace_ids):
+        if span.client_request_id != client_request_id:
+            runs.replace(msgspec.structs.replace(span, client_request_id=client_request_id))
+
+
+def _delete(batch: Batch, trace_ids: list[str]) -> None:
+    for table in (Run, Span, Handoff):
+        batch.delete(table, "trace_id", trace_ids)
+
+
+def sweep(batch: Batch) -> None:
+    if (last := newest_surplus(batch, Run, batch.limits.max_requests)) is not None:
+        _delete(
+            batch, [row[0] for row in batch.sql("SELECT trace_id FROM warlock_run WHERE seq <= %s", [last])]
+        )
+
+
+def clear(batch: Batch) -> None:
+    """Delete the finished runs. One that is still going keeps its spans, so that its totals come out right."""
+    for table in (Span, Handoff):
+        name = table._meta.db_table
+        batch.sql(
+            f"DELETE FROM {name} WHERE trace_id NOT IN (SELECT trace_id FROM warlock_running)", reads=[table]
+        )
+    batch.erase(batch.query(Run))

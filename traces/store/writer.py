@@ -1,0 +1,203 @@
+"""The bounded queue between the host's threads and the one thread that stores.
+
+The host only appends. Nothing here takes a lock on its path, so a finalizer or a signal handler may submit too.
+"""
+
+import atexit
+import os
+import queue
+import sys
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from traces import subscribers
+from traces.safety import guard, logger
+
+if TYPE_CHECKING:
+    from traces.store.batch import Batch
+    from traces.store.pipeline import Pipeline
+
+MAX_QUEUED_BYTES = 128 * 1024 * 1024
+MAX_BATCH = 1000
+JOB_BYTES = 1500  # what a job weighs without its payload
+
+TICK_S = 0.015
+BUSY_TICK_S = 0.1  # Under load, longer batches cost less for each record.
+BUSY_JOBS = 8
+AWAKE_S = 1.0  # A polling writer needs no waking, which would cost the host a system call.
+GIVE_UP_S = 10.0  # How long `flush` waits on a store that keeps failing.
+EXIT_GIVE_UP_S = 2.0
+SUBSCRIBER_WAIT_S = 2.0
+
+# A job is prepared once, outside any transaction. Its write may run again if a transaction is rolled back.
+Write = Callable[["Batch"], None]
+Prepare = Callable[[], Write | None]
+
+
+class Job(NamedTuple):
+    at: float
+    size: int
+    prepare: Prepare
+
+
+class Poller(NamedTuple):
+    """Work that no host thread will hand over, such as a failed call whose SDK never retries it."""
+
+    is_waiting: Callable[[], bool]
+    take_due: Callable[[bool], Iterable[Job]]  # told whether someone is flushing
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.pollers: list[Poller] = []
+        self.before_exit: list[Callable[[], None]] = []
+        self._reset()
+        os.register_at_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self.losses: Counter[str] = Counter()  # by reason, until they are added to the store's count
+        self.problem: str | None = None  # why the store cannot be written at the moment
+        self._jobs: deque[Job] = deque()
+        self._queued_bytes = 0
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._flushes: deque[threading.Event] = deque()
+        self._asleep = True
+        self._unstarted = [True]
+        self._thread: threading.Thread | None = None
+        self._working = threading.Lock()
+        self._paused_by: int | None = None
+        self._failing_since: float | None = None
+
+    def submit(self, prepare: Prepare, size: int = 0) -> None:
+        """Queue a job that holds about `size` bytes. A full queue drops it, and counts that."""
+        size += JOB_BYTES
+        if self._queued_bytes and self._queued_bytes + size > MAX_QUEUED_BYTES:
+            self.losses["the queue was full"] += 1
+            return
+        self._queued_bytes += size
+        self._jobs.append(Job(time.time(), size, prepare))
+        if self._asleep:
+            self.wake()
+
+    def wake(self) -> None:
+        if self._asleep:
+            self._asleep = False
+            self._bell.put(None)
+            if self._unstarted:
+                self._start()
+
+    def flush(self, timeout: float | None = None, give_up_s: float = GIVE_UP_S) -> bool:
+        if self._thread in (None, threading.current_thread()):
+            return not self._jobs
+        deadline = float("inf") if timeout is None else time.monotonic() + timeout
+        self._flushes.append(done := threading.Event())
+        self._bell.put(None)
+        while not done.wait(min(0.1, max(deadline - time.monotonic(), 0))):
+            now, failing_since = time.monotonic(), self._failing_since
+            if now >= deadline or (timeout is None and failing_since and now - failing_since > give_up_s):
+                return False
+        subscribers.wait(min(SUBSCRIBER_WAIT_S, max(deadline - time.monotonic(), 0)))
+        return True
+
+    def drain(self) -> None:
+        """Store all that is left, open work too, because the process is about to end."""
+        with guard("draining at exit"):
+            for callback in self.before_exit:
+                callback()
+            if not self.flush(give_up_s=EXIT_GIVE_UP_S) and self.problem:
+                logger.warning("Warlock lost the last records of this process. %s", self.problem)
+
+    def _start(self) -> None:
+        try:
+            self._unstarted.pop()  # atomic, so one caller wins
+            thread = threading.Thread(target=self._run, name="warlock-writer", daemon=True)
+            thread.start()
+        except (IndexError, RuntimeError):  # No thread can start while the interpreter shuts down.
+            return
+        self._thread = thread
+        atexit.register(self.drain)
+        # The children of these two leave through os._exit, but run their own finalizers first.
+        for name in ("multiprocessing.util", "billiard.util"):
+            if module := sys.modules.get(name):
+                module.Finalize(None, self.drain, exitpriority=0)
+
+    def _run(self) -> None:
+        pipeline: Pipeline | None = None
+        delay, active_at = TICK_S, time.monotonic()
+        self._bell.get()
+        while True:
+            self._rest(delay, idle=time.monotonic() - active_at > AWAKE_S)
+            with self._working, guard("the writer"):
+                pipeline = pipeline or self._load_pipeline()
+                count = self._work(pipeline)
+                if count or pipeline.is_waiting() or any(poller.is_waiting() for poller in self.pollers):
+                    active_at = time.monotonic()
+                busy = count >= BUSY_JOBS or self.problem
+                delay = 0 if count >= MAX_BATCH else BUSY_TICK_S if busy else TICK_S
+
+    def _load_pipeline(self) -> "Pipeline":
+        from traces.store.pipeline import Pipeline
+
+        self._failing_since = time.monotonic()  # If this raises, `flush` must not wait for ever.
+        pipeline = Pipeline(self.losses)
+        self._failing_since = None
+        return pipeline
+
+    def _rest(self, delay: float, idle: bool) -> None:
+        if idle:
+            self._asleep = True
+            if not (self._jobs or any(poller.is_waiting() for poller in self.pollers)):
+                self._bell.get()
+            self._asleep = False
+        try:
+            self._bell.get(timeout=0 if self._flushes and not self.problem else delay)
+        except queue.Empty:
+            return
+
+    def _work(self, pipeline: "Pipeline") -> int:
+        """Store one batch, or all that is queued if someone is flushing. Returns how many jobs were taken."""
+        flushes = len(self._flushes)
+        left = count = len(self._jobs) if flushes else min(len(self._jobs), MAX_BATCH)
+        while True:
+            jobs = [] if self.problem else [self._jobs.popleft() for _ in range(min(left, MAX_BATCH))]
+            left -= len(jobs)
+            if not (left or self.problem):
+                jobs = self._with_due(jobs, bool(flushes))
+            self._queued_bytes -= pipeline.store(jobs, thorough=bool(flushes) and not left)
+            self.problem = pipeline.problem
+            self._failing_since = (self._failing_since or time.monotonic()) if self.problem else None
+            if self.problem:
+                return 0
+            if not left:
+                break
+        for _ in range(flushes):
+            self._flushes.popleft().set()
+        return count
+
+    def _with_due(self, jobs: list[Job], flushing: bool) -> list[Job]:
+        due = [job for poller in self.pollers if poller.is_waiting() for job in poller.take_due(flushing)]
+        return sorted([*jobs, *due], key=lambda job: job.at) if due else jobs
+
+    def _pause(self) -> None:
+        # A child forked in the middle of a batch would inherit half-done imports and held locks.
+        if self._working.acquire(timeout=2):
+            self._paused_by = threading.get_ident()
+
+    def _resume(self) -> None:
+        if self._paused_by == threading.get_ident():
+            self._paused_by = None
+            self._working.release()
+
+
+writer = Writer()
+
+
+def flush(timeout: float | None = None) -> bool:
+    """Wait until all that was captured is stored and pruned.
+
+    Returns False if `timeout` seconds passed first or, without a timeout, if the store keeps failing.
+    """
+    return writer.flush(timeout)
