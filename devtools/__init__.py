@@ -1,0 +1,1 @@
+"""Warlock's dashboard: the middleware, its watchers, the pages and the JSON API."""

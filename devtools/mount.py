@@ -1,0 +1,32 @@
+"""Where the middleware hands a request over to the dashboard. Light: the views load at first use."""
+
+from asgiref.sync import sync_to_async
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+
+from traces import conf
+
+
+def owns(request: HttpRequest) -> bool:
+    """Whether the request is for the mount point or anything under it."""
+    mount_point, path = conf.current().path, request.path_info
+    return path.startswith(mount_point) and path[len(mount_point) : len(mount_point) + 1] in ("", "/")
+
+
+def respond(request: HttpRequest) -> HttpResponseBase:
+    """Answer a request that `owns` accepted. Never raises, and never reaches the host's views or logs."""
+    from devtools import guard
+
+    response = guard.refusal(request)
+    if response is None:
+        from devtools.views import routing
+
+        response = routing.dispatch(request)
+    # Django would log every 4xx and 5xx to `django.request`, which may mail the host's admins.
+    response._has_been_logged = True  # type: ignore[attr-defined]
+    return response
+
+
+async def arespond(request: HttpRequest) -> HttpResponseBase:
+    """`respond`, off the event loop. Pooled threads keep their store connections between requests."""
+    return await sync_to_async(respond, thread_sensitive=False)(request)

@@ -1,0 +1,43 @@
+"""Addresses inside the dashboard, wherever it is mounted."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from urllib.parse import quote, urlencode
+
+from django.http import HttpRequest
+
+from traces import conf
+
+_root: ContextVar[str] = ContextVar("warlock_root")
+
+
+@contextmanager
+def rooted_at(request: HttpRequest) -> Iterator[None]:
+    """Make `href` point into the mount as this request sees it, behind any script prefix."""
+    token = _root.set(quote(request.META.get("SCRIPT_NAME", "").rstrip("/") + conf.current().path))
+    try:
+        yield
+    finally:
+        _root.reset(token)
+
+
+def href(section: str = "", /, *ids: object, **query: object) -> str:
+    """`href("requests", id, tab="sql")` is PATH/requests/<id>?tab=sql. Empty parameters are left out."""
+    path = "/".join([_root.get(), section, *(quote(str(id_), safe="") for id_ in ids)])
+    return path + _query_string(query)
+
+
+def here(request: HttpRequest, /, **changes: object) -> str:
+    """The current address with some parameters changed. None or "" removes one."""
+    return href(quote(subpath(request))) + _query_string({**request.GET.dict(), **changes})
+
+
+def subpath(request: HttpRequest) -> str:
+    """The part of the path after the mount point and its slash."""
+    return request.path_info[len(conf.current().path) + 1 :]
+
+
+def _query_string(query: Mapping[str, object]) -> str:
+    given = {name: value for name, value in query.items() if value is not None and value != ""}
+    return f"?{urlencode(given, errors='replace')}" if given else ""

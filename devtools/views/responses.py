@@ -1,0 +1,85 @@
+"""Pages, fragments and JSON, rendered with nothing taken from the host's settings."""
+
+from collections.abc import Mapping
+from functools import cache
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.http import HttpRequest, HttpResponse
+from django.template import Context, Engine
+
+from devtools.views.links import subpath
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the templates and static files inside the package; a checkout has them beside it.
+ASSETS = _PACKAGE / "_assets" if (_PACKAGE / "_assets").is_dir() else _PACKAGE.parent
+
+TABS = {
+    "ai": "AI",
+    "requests": "Requests",
+    "traces": "Traces",
+    "background": "Background",
+    "logs": "Logs",
+    "mail": "Mail",
+    "routes": "Routes",
+    "usage": "Usage",
+    "settings": "Settings",
+}
+
+_encoder = msgspec.json.Encoder(decimal_format="number")
+
+
+@cache
+def engine() -> Engine:
+    return Engine(
+        dirs=[str(ASSETS / "templates")], builtins=["devtools.views.filters", "devtools.views.tags"]
+    )
+
+
+def render(
+    request: HttpRequest, template: str, context: Mapping[str, Any] | None = None, *, status: int = 200
+) -> HttpResponse:
+    """Render a page or a fragment. `tab` in the context names the current tab, if the path does not."""
+    shell = {
+        "request": request,
+        "tabs": TABS,
+        "tab": subpath(request).partition("/")[0] or "ai",
+        "embed": request.META.get("QUERY_STRING", "").split("&").count("embed=1") > 0,
+    }
+    html = (
+        engine()
+        .get_template(template)
+        .render(Context({**shell, **(context or {})}, use_l10n=False, use_tz=False))
+    )
+    return HttpResponse(
+        html.encode(errors="replace"),
+        content_type="text/html; charset=utf-8",
+        status=status,
+        headers={"Vary": "HX-Request, HX-Target"},
+    )
+
+
+def wants(request: HttpRequest, region: str) -> bool:
+    """False when the browser will use only other regions of the page, so this one's queries can be skipped."""
+    regions = request.headers.get("HX-Target")
+    return regions is None or region in regions.split()
+
+
+def json_response(data: object, *, status: int = 200) -> HttpResponse:
+    """Strict JSON: NaN becomes null and a Decimal a number."""
+    return HttpResponse(_encoder.encode(data), content_type="application/json", status=status)
+
+
+def no_content() -> HttpResponse:
+    return HttpResponse(status=204)
+
+
+def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    """An error as `{"error": ...}` for the API and for actions, and as a page for the rest."""
+    if subpath(request).startswith(("api/", "v1/")) or request.method not in ("GET", "HEAD"):
+        return json_response({"error": message}, status=status)
+    return render(
+        request, "error.html", {"title": HTTPStatus(status).phrase, "message": message}, status=status
+    )

@@ -1,0 +1,108 @@
+"""Finds the view for a request under the mount point, runs it, and turns failures into answers."""
+
+import logging
+import pkgutil
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cache
+from importlib import import_module
+from typing import TypeVar
+
+from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
+from django.http import Http404, HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.urls import Resolver404, URLResolver
+from django.urls.resolvers import RegexPattern
+
+from devtools import views
+from devtools.views import links
+from devtools.views.params import BadParameter
+from devtools.views.responses import failure
+from traces import conf
+from traces.store.connection import StoreUnavailable, session
+
+logger = logging.getLogger("warlock.dashboard")
+
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; media-src 'self'; "
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'self'"
+)
+DEFAULT_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "SAMEORIGIN",
+}
+
+
+def accepts(*methods: str) -> Callable[[View], View]:
+    """Name the methods that a view answers. Without this, it answers GET and HEAD."""
+
+    def mark(view: View) -> View:
+        view.__dict__["methods"] = (*methods, "HEAD") if "GET" in methods else methods
+        return view
+
+    return mark
+
+
+def storeless(view: View) -> View:
+    """Run a view outside a store session, so that it still answers when the store is unusable."""
+    view.__dict__["storeless"] = True
+    return view
+
+
+def dispatch(request: HttpRequest) -> HttpResponseBase:
+    """Answer a request that passed the guard. A view's own headers win over the defaults."""
+    with links.rooted_at(request):
+        response = _answer(request)
+    for name, value in DEFAULT_HEADERS.items():
+        response.headers.setdefault(name, value)
+    if isinstance(response, HttpResponse) and response.status_code not in (204, 304):
+        # Without a length, `runserver` closes the connection after every answer.
+        response.headers.setdefault("Content-Length", str(len(response.content)))
+    return response
+
+
+def _answer(request: HttpRequest) -> HttpResponseBase:
+    try:
+        return _run_view(request)
+    except Resolver404:
+        return failure(request, 404, "Warlock has nothing at this address.")
+    except Http404 as error:
+        return failure(request, 404, str(error) or "This record is no longer kept.")
+    except RequestDataTooBig as error:
+        return failure(request, 413, str(error))
+    except (BadParameter, SuspiciousOperation) as error:
+        return failure(request, 400, str(error))
+    except StoreUnavailable as error:
+        return failure(request, 503, str(error))
+    except Exception as error:
+        logger.exception("Warlock could not answer %r", request.path)
+        return failure(
+            request, 500, f"Warlock hit a {type(error).__name__}. The server's log has the details."
+        )
+
+
+def _run_view(request: HttpRequest) -> HttpResponseBase:
+    match = _resolver().resolve(request.path_info.removeprefix(conf.current().path) or "/")
+    methods = getattr(match.func, "methods", ("GET", "HEAD"))
+    if request.method not in methods:
+        refusal = failure(request, 405, f"This address accepts {', '.join(methods)}.")
+        refusal["Allow"] = ", ".join(methods)
+        return refusal
+    with nullcontext() if hasattr(match.func, "storeless") else session():
+        response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
+    return response
+
+
+@cache
+def _resolver() -> URLResolver:
+    modules = [
+        import_module(f"{views.__name__}.{found.name}") for found in pkgutil.iter_modules(views.__path__)
+    ]
+    patterns = [pattern for module in modules for pattern in getattr(module, "urlpatterns", ())]
+    return URLResolver(RegexPattern(r"^/"), patterns)

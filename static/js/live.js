@@ -1,0 +1,112 @@
+// Refreshes each [data-live] region when the stream announces one of the kinds that it names.
+import { fetchPage, root } from "./page.js";
+import { leaveDetail, pendingNavigation } from "./panes.js";
+import { patchInPlace, wouldDisplace } from "./reading.js";
+
+const MIN_GAP_MS = 150;
+const LABELS = { connecting: "Connecting", live: "Live", paused: "Paused", offline: "Offline" };
+const pauseButton = document.getElementById("pause");
+const heldButton = document.getElementById("held");
+
+const stale = new Set();
+let cursor = document.documentElement.dataset.cursor;
+let connection = "connecting";
+let paused = pauseButton !== null && sessionStorage.getItem("warlock.paused") === "true";
+let cleared = false;
+let refreshing = false;
+
+const regions = () => [...document.querySelectorAll("[data-live]:not([data-live=''])")];
+const kindsOf = (region) => region.dataset.live.trim().split(/\s+/);
+
+function markStale(kind) {
+  for (const region of regions()) if (!kind || kindsOf(region).includes(kind)) stale.add(region.id);
+  refresh();
+}
+
+async function refresh() {
+  if (refreshing) return;
+  refreshing = true;
+  while (stale.size && !paused && !document.hidden) {
+    const started = performance.now();
+    const due = regions().filter((region) => stale.has(region.id));
+    const force = cleared;
+    stale.clear();
+    cleared = false;
+    await pendingNavigation();
+    const groups = Map.groupBy(due, (region) => region.dataset.liveUrl ?? location.href);
+    const results = await Promise.allSettled([...groups].map(([url, group]) => refreshFrom(url, group, force)));
+    // The server is away: whatever cursor it comes back with, catch up.
+    if (results.some(({ status }) => status === "rejected")) cursor = null;
+    // Rest as long as the refresh took, so that a busy app keeps most of its server.
+    await new Promise((resolve) => setTimeout(resolve, Math.max(MIN_GAP_MS, performance.now() - started)));
+  }
+  refreshing = false;
+}
+
+async function refreshFrom(url, group, force) {
+  const address = location.href;
+  const { page, status, error } = await fetchPage(url, group.map((region) => region.id));
+  if (address !== location.href) return group.forEach((region) => stale.add(region.id));
+  const list = document.querySelector("[data-close]")?.href;
+  if (status === 404 && list && url === address) {
+    // The open record was dropped. It stays readable, unless the user cleared it.
+    if (force) await leaveDetail();
+    return refreshFrom(list, group.filter((region) => region.id !== "detail"), force);
+  }
+  if (error) return;
+  for (const region of group) {
+    const next = page.getElementById(region.id);
+    if (!next) continue;
+    if (!force && wouldDisplace(region, next)) heldButton.hidden = false;
+    else patchInPlace(region, next);
+  }
+  if (force) heldButton.hidden = true;
+}
+
+function showState() {
+  if (!pauseButton) return;
+  pauseButton.dataset.state = paused ? "paused" : connection;
+  pauseButton.textContent = LABELS[pauseButton.dataset.state];
+}
+
+function receive({ data }) {
+  if (data.kind) {
+    cleared ||= data.kind === "clear";
+    return markStale(data.kind);
+  }
+  const resumed = connection !== "live" && data.state === "live";
+  connection = data.state;
+  showState();
+  if (resumed && data.cursor !== cursor) markStale();
+}
+
+const script = `${root}static/js/stream-worker.js`;
+const worker = window.SharedWorker ? new SharedWorker(script).port : new Worker(script);
+const subscribed = new Set();
+
+function subscribe() {
+  const kinds = regions().flatMap(kindsOf).filter((kind) => !subscribed.has(kind));
+  for (const kind of kinds) subscribed.add(kind);
+  if (kinds.length) worker.postMessage(kinds);
+}
+
+new BroadcastChannel(script).onmessage = receive;
+subscribe();
+showState();
+document.addEventListener("warlock:updated", subscribe);
+document.addEventListener("visibilitychange", refresh);
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+pauseButton?.addEventListener("click", () => {
+  paused = !paused;
+  sessionStorage.setItem("warlock.paused", paused);
+  showState();
+  refresh();
+});
+
+heldButton.addEventListener("click", () => {
+  const newest = new URL(location);
+  newest.searchParams.delete("offset");
+  newest.hash = "";
+  location.assign(newest);
+});

@@ -1,0 +1,5 @@
+import "./actions.js";
+import "./filters.js";
+import "./keyboard.js";
+import "./live.js";
+import "./place.js";

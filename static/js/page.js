@@ -1,0 +1,54 @@
+// Fetching parts of a page, and readying them once they are in the document.
+import { localiseTimes } from "./times.js";
+
+export const root = document.documentElement.dataset.root;
+
+let toastTimer;
+
+export function toast(message) {
+  const box = document.getElementById("toast");
+  box.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (box.textContent = ""), 1500 + message.length * 50);
+}
+
+export const UNREACHABLE = "The server is not answering.";
+
+/** The page at `url`, parsed. Naming `regions` lets the server skip the others. */
+export async function fetchPage(url, regions = []) {
+  const headers = { "HX-Request": "true", ...(regions.length && { "HX-Target": regions.join(" ") }) };
+  const response = await fetch(url, { headers });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  localiseTimes(page);
+  const error = page.querySelector("[data-error]")?.dataset.error ?? `The server answered ${response.status}.`;
+  return { page, status: response.status, error: response.ok ? null : error };
+}
+
+/** Call after changing `element`'s content. */
+export function updated(element) {
+  htmx.process(element);
+  for (const part of element.querySelectorAll("[data-load]")) if (!loaded.has(part)) onceVisible.observe(part);
+  element.dispatchEvent(new CustomEvent("warlock:updated", { bubbles: true }));
+}
+
+const loaded = new WeakSet();
+const onceVisible = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) if (isIntersecting) load(target);
+});
+
+async function load(part) {
+  onceVisible.unobserve(part);
+  loaded.add(part);
+  const { page, error } = await fetchPage(part.dataset.load).catch(() => ({ error: UNREACHABLE }));
+  part.replaceChildren(...(error ? [error] : page.body.childNodes));
+  if (error) loaded.delete(part);
+  else updated(part);
+}
+
+// A part that failed to load tries again when it is next opened.
+document.addEventListener("toggle", ({ target }) => target.open && updated(target), true);
+
+document.addEventListener("htmx:load", ({ target }) => {
+  localiseTimes(target);
+  updated(target);
+});
