@@ -16,7 +16,6 @@ from functools import cache
 from typing import Any
 
 from channels.layers import InMemoryChannelLayer
-
 from traces.store import notices
 from traces.store.connection import StoreUnavailable
 

@@ -109,3 +109,27 @@ def get(mapping: object, key: str) -> Any:
 def pairs(mapping: object) -> list[tuple[Any, Any]]:
     """A dict's items, even if recorded data has a key named "items"."""
     return list(mapping.items()) if isinstance(mapping, Mapping) else []
+
+
+@register.filter
+def cost(priced: Mapping[str, Any]) -> str:
+    """The cost of a run, span or aggregate. Where no usage was reported, no price is missing."""
+    has_usage = priced.get("usage", {}).keys() - {"inputIncludesCache"}
+    return money(priced.get("cost")) if has_usage or "cost" in priced else UNREPORTED
+
+
+@register.filter
+def cache_convention(usage: Mapping[str, Any]) -> str:
+    """Whether a usage's input figure counts its cache tokens."""
+    if "input" not in usage:
+        return ""
+    return "incl. cache" if usage["inputIncludesCache"] else "excl. cache"
+
+
+@register.filter
+def run_findings(run: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    """A run's findings for its badges. A cut-off answer always gets one, even in a collected run."""
+    found: list[Mapping[str, Any]] = run["findings"]
+    if any(finding["kind"] == "truncated" for finding in found):
+        return found
+    return [{"kind": "truncated"}] * run["truncatedTrips"] + found

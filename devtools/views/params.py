@@ -1,7 +1,9 @@
 """Query parameters, read as people type them. A bad one becomes a 400 that names it."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from django.http import HttpRequest
 
@@ -37,6 +39,19 @@ def choice(request: HttpRequest, name: str, choices: Collection[str]) -> str | N
         if known.lower() == value.lower():
             return known
     raise BadParameter(f"{name} must be one of: {', '.join(choices)}.")
+
+
+def moment(request: HttpRequest, name: str) -> float | None:
+    """An ISO 8601 date or time, UTC unless it says otherwise, in epoch seconds."""
+    value = text(request, name)
+    if value is None:
+        return None
+    try:
+        # The plus of an offset arrives as a space unless it was escaped.
+        parsed = datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", value.upper()))
+        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+    except ValueError:
+        raise BadParameter(f"{name} must be an ISO 8601 time, such as 2026-01-31T09:30:00Z.") from None
 
 
 def flag(request: HttpRequest, name: str) -> bool:

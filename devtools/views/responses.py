@@ -11,6 +11,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine
 
 from devtools.views.links import subpath
+from devtools.views.opening import CURSOR
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside the package; a checkout has them beside it.
@@ -45,6 +46,7 @@ def render(
     shell = {
         "request": request,
         "tabs": TABS,
+        "cursor": request.META.get(CURSOR, ""),
         "tab": subpath(request).partition("/")[0] or "ai",
         "embed": request.META.get("QUERY_STRING", "").split("&").count("embed=1") > 0,
     }

@@ -13,13 +13,14 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import Resolver404, URLResolver
 from django.urls.resolvers import RegexPattern
+from traces.store.connection import StoreUnavailable, session
 
 from devtools import views
 from devtools.views import links
+from devtools.views.opening import opened
 from devtools.views.params import BadParameter
 from devtools.views.responses import failure
 from traces import conf
-from traces.store.connection import StoreUnavailable, session
 
 logger = logging.getLogger("warlock.dashboard")
 
@@ -94,6 +95,8 @@ def _run_view(request: HttpRequest) -> HttpResponseBase:
         refusal = failure(request, 405, f"This address accepts {', '.join(methods)}.")
         refusal["Allow"] = ", ".join(methods)
         return refusal
+    if "text/html" in request.headers.get("Accept", ""):
+        opened(request)
     with nullcontext() if hasattr(match.func, "storeless") else session():
         response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
     return response

@@ -8,6 +8,7 @@ from django.template import Context, Library
 from django.utils.html import format_html
 
 from devtools.views import links
+from devtools.views.opening import dock_context
 from devtools.views.waterfall import Row
 
 register = Library()
@@ -92,6 +93,11 @@ def findings(found: list[dict[str, Any]] | None) -> dict[str, object]:
 def _labelled(finding: Mapping[str, Any]) -> dict[str, Any]:
     label, tone = FINDINGS.get(finding["kind"], (finding["kind"], "info"))
     return {**finding, "label": label, "tone": tone}
+
+
+@register.inclusion_tag("partials/dock.html")
+def dock() -> dict[str, object]:
+    return dock_context()
 
 
 @register.simple_block_tag(takes_context=True)

@@ -4,6 +4,7 @@ import { leaveDetail, pendingNavigation } from "./panes.js";
 import { patchInPlace, wouldDisplace } from "./reading.js";
 
 const MIN_GAP_MS = 150;
+const RECHECK_MS = 3000;
 const LABELS = { connecting: "Connecting", live: "Live", paused: "Paused", offline: "Offline" };
 const pauseButton = document.getElementById("pause");
 const heldButton = document.getElementById("held");
@@ -95,6 +96,11 @@ subscribe();
 showState();
 document.addEventListener("warlock:updated", subscribe);
 document.addEventListener("visibilitychange", refresh);
+// A killed process announces nothing, so a region with work in flight also asks now and then.
+setInterval(() => {
+  for (const region of regions()) if (region.querySelector("[data-elapsed]")) stale.add(region.id);
+  refresh();
+}, RECHECK_MS);
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 pauseButton?.addEventListener("click", () => {

@@ -13,6 +13,13 @@ from devtools.views.waterfall import Axis, Bar, Row
 Span = Mapping[str, Any]
 
 KINDS = ("agent", "workflow", "model", "tool")
+MARKS = {
+    "inferred": ("inferred", "muted"),
+    "providerCompactions": ("compacted by provider", "info"),
+    "pending": ("pending", "info"),
+    "unreadable": ("unreadable body", "warn"),
+    "usagePartial": ("partial usage", "muted"),
+}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}
 
 
@@ -64,14 +71,19 @@ class SpanChart:
 
     def _bars(self, span: Span, kind: str) -> Iterator[Bar]:
         attempts = _retried_attempts(span)
-        for attempt, following in pairwise(attempts):
-            wait_ms = ms_between(attempt["endedAt"], following["startedAt"])
-            waited = f"waited {duration(wait_ms)}"
-            yield self.axis.bar(self._offset(attempt) + attempt["duration"], wait_ms, "wait", waited)
-            yield self.axis.bar(self._offset(attempt), attempt["duration"], "failed", _outcome(attempt))
+        for attempt, wait_ms in zip(attempts, waits_ms(attempts), strict=False):
+            offset_ms = self._offset(attempt)
+            yield self.axis.bar(
+                offset_ms + attempt["duration"], wait_ms, "wait", f"waited {duration(wait_ms)}"
+            )
+            yield self.axis.bar(offset_ms, attempt["duration"], "failed", outcome(attempt))
         last = attempts[-1] if attempts else span
-        outcome = kind if span["status"] == "completed" else span["status"]
-        yield self.axis.bar(self._offset(last), last["duration"], outcome)
+        colour = kind if span["status"] == "completed" else span["status"]
+        yield self.axis.bar(self._offset(last), last["duration"], colour)
+        first_token_ms = span["attributes"].get("timeToFirstToken")
+        if isinstance(first_token_ms, int | float) and 0 < first_token_ms < last["duration"]:
+            title = f"first token after {duration(first_token_ms)}"
+            yield self.axis.bar(self._offset(last), first_token_ms, "latency", title)
 
 
 def _retried_attempts(span: Span) -> list[Span]:
@@ -79,37 +91,41 @@ def _retried_attempts(span: Span) -> list[Span]:
     return attempts if len(attempts) > 1 else []
 
 
-def _outcome(attempt: Span) -> str:
+def outcome(attempt: Span) -> str:
     return str(attempt.get("httpStatus") or attempt.get("error", {}).get("type") or attempt["status"])
+
+
+def waits_ms(attempts: list[Span]) -> list[float]:
+    """The pause after each attempt but the last."""
+    return [max(ms_between(first["endedAt"], second["startedAt"]), 0) for first, second in pairwise(attempts)]
 
 
 def _retry_story(span: Span) -> str:
     """Such as "429, waited 1.0 s, then 200"."""
     attempts = _retried_attempts(span)
-    retries = [
-        f"waited {duration(max(ms_between(attempt['endedAt'], following['startedAt']), 0))}, "
-        f"then {_outcome(following)}"
-        for attempt, following in pairwise(attempts)
-    ]
-    return ", ".join([*map(_outcome, attempts[:1]), *retries])
+    retries = zip(waits_ms(attempts), attempts[1:], strict=True)
+    steps = [f"waited {duration(wait_ms)}, then {outcome(attempt)}" for wait_ms, attempt in retries]
+    return ", ".join([*map(outcome, attempts[:1]), *steps])
 
 
 def _figures(span: Span) -> str:
     usage, attributes = span.get("usage", {}), span["attributes"]
     parts = [span.get("model")]
-    if "input" in usage or "output" in usage or span["type"] == "model":
-        parts.append(f"{tokens(usage.get('input'))} in · {tokens(usage.get('output'))} out")
-    if usage.get("cachedTokens"):
-        parts.append(f"{tokens(usage['cachedTokens'])} cached")
-    if span["type"] == "model" and usage:
-        parts.append(money(total_cost(usage)))
+    if usage or span["type"] == "model":
+        parts += [f"{tokens(usage.get('input'))} in", _cached(usage), f"{tokens(usage.get('output'))} out"]
+    if usage:
+        parts.append(
+            money(span.get("cost")) + (" (partial)" if "cost" in span and span.get("costPartial") else "")
+        )
     if span["type"] == "tool":
         parts.append(attributes.get("origin"))
     return " · ".join(str(part) for part in parts if part)
 
 
-def total_cost(usage: Span) -> float | None:
-    return sum(usage["cost"].values()) if usage.get("cost") else None
+def _cached(usage: Span) -> str:
+    if not usage.get("cachedTokens"):
+        return ""
+    return f"{'incl.' if usage['inputIncludesCache'] else 'plus'} {tokens(usage['cachedTokens'])} cached"
 
 
 def _error(span: Span) -> str:
@@ -119,11 +135,12 @@ def _error(span: Span) -> str:
 
 def _badges(span: Span) -> Iterator[tuple[str, str]]:
     attributes = span["attributes"]
-    if span["status"] != "completed":
+    if attributes.get("truncated"):
+        yield "cut off", "warn"
+    elif span["status"] != "completed":
         yield span["status"], STATUS_TONES.get(span["status"], "muted")
     if attempts := _retried_attempts(span):
         yield f"{len(attempts)} attempts", "warn"
-    if attributes.get("inferred"):
-        yield "inferred", "muted"
+    yield from (badge for name, badge in MARKS.items() if attributes.get(name))
     if consent := attributes.get("consent"):
         yield str(consent), CONSENT_TONES.get(str(consent), "muted")
