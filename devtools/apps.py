@@ -2,6 +2,8 @@
 
 from django.apps import AppConfig
 
+import traces.checks  # noqa: F401 - the WARLOCK setting is checked even if "traces" is not installed
+
 
 class DevtoolsConfig(AppConfig):
     name = "devtools"

@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, StreamingHttpResponse
-from traces.store.connection import StoreUnavailable
 
 from devtools.stream import servers
 from devtools.stream.feed import Feed
 from devtools.stream.hub import Member
+from traces.store.errors import StoreUnavailable
 
 # Only a write shows that a WSGI client has gone, so a short beat is what frees its thread.
 BEAT_SECONDS = 0.5

@@ -16,8 +16,9 @@ from functools import cache
 from typing import Any
 
 from channels.layers import InMemoryChannelLayer
+
 from traces.store import notices
-from traces.store.connection import StoreUnavailable
+from traces.store.errors import StoreUnavailable
 
 GROUP = "streams"
 # How soon another process's records are noticed. This process's own writer needs no polling.

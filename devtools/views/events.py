@@ -2,12 +2,12 @@
 
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.urls import path
-from traces.store import retention
 
 from devtools import stream
 from devtools.views import params
 from devtools.views.opening import dock_context
 from devtools.views.responses import render
+from traces.store import retention
 
 
 def events(request: HttpRequest) -> StreamingHttpResponse:

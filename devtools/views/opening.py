@@ -4,11 +4,12 @@ import time
 from contextlib import suppress
 
 from django.http import HttpRequest
-from traces.store import notices, retention, running, status
-from traces.store.connection import StoreUnavailable, session
-from traces.times import from_iso
 
 from traces import conf
+from traces.store import notices, retention, running, status
+from traces.store.connection import session
+from traces.store.errors import StoreUnavailable
+from traces.times import from_iso
 
 CURSOR = "warlock.cursor"
 MAX_RUNNING_SHOWN = 6

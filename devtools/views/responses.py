@@ -64,7 +64,7 @@ def render(
 
 
 def wants(request: HttpRequest, region: str) -> bool:
-    """False when the browser will use only other regions of the page, so this one's queries can be skipped."""
+    """False when the browser will use only other regions, so this one needs no queries."""
     regions = request.headers.get("HX-Target")
     return regions is None or region in regions.split()
 

@@ -13,7 +13,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.urls import Resolver404, URLResolver
 from django.urls.resolvers import RegexPattern
-from traces.store.connection import StoreUnavailable, session
 
 from devtools import views
 from devtools.views import links
@@ -21,6 +20,8 @@ from devtools.views.opening import opened
 from devtools.views.params import BadParameter
 from devtools.views.responses import failure
 from traces import conf
+from traces.store.connection import session
+from traces.store.errors import StoreUnavailable
 
 logger = logging.getLogger("warlock.dashboard")
 

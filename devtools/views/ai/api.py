@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from traces.store import runs
-from traces.store.connection import StoreUnavailable, session
 
 from devtools.views import params
 from devtools.views.responses import json_response
 from devtools.views.routing import storeless
 from traces import conf
+from traces.store import runs
+from traces.store.connection import session
+from traces.store.errors import StoreUnavailable
 
 NOT_INSTALLED = 'AI capture is off. To turn it on, add "traces" to INSTALLED_APPS in your settings.'
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
-from traces.store import runs
 
 from devtools.views import params
 from devtools.views.ai import api, figures
@@ -12,6 +11,7 @@ from devtools.views.links import here, href
 from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
 from traces import conf
+from traces.store import runs
 
 # Filters that other tabs link to, and that the toolbar has no field for.
 CHIPS = {"sessionId": "Session", "model": "Model", "name": "Name", "since": "From", "until": "Before"}
