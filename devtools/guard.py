@@ -53,7 +53,7 @@ def _log_once(hint: str) -> None:
 
 
 def _client_hint(request: HttpRequest) -> str | None:
-    for text in (request.META.get("REMOTE_ADDR", ""), *_forwarded_clients(request)):
+    for text in _clients(request):
         address = _parse_address(text)
         if address is None:
             return (
@@ -68,6 +68,16 @@ def _client_hint(request: HttpRequest) -> str | None:
 
 def _is_allowed(address: IPv4Address | IPv6Address) -> bool:
     return address.is_loopback or any(address in network for network in conf.current().dashboard_clients)
+
+
+def _clients(request: HttpRequest) -> list[str]:
+    peer, forwarded = request.META.get("REMOTE_ADDR", ""), list(_forwarded_clients(request))
+    server = getattr(request, "scope", {}).get("server")
+    # An ASGI server that trusts proxies puts a forwarded address in the peer's place. All that is then known
+    # of the real peer is the address that it connected to.
+    if server and _parse_address(peer) in map(_parse_address, forwarded):
+        return [peer, *forwarded, server[0]]
+    return [peer, *forwarded]
 
 
 def _forwarded_clients(request: HttpRequest) -> Iterator[str]:
@@ -90,11 +100,11 @@ def _parse_address(text: str) -> IPv4Address | IPv6Address | None:
 
 def _host_hint(request: HttpRequest) -> str | None:
     """Stops DNS rebinding. `get_host` is no use here: it obeys ALLOWED_HOSTS and X-Forwarded-Host."""
-    header = request.headers.get("Host", "").strip()
+    header = request.headers.get("Host", "").strip().lower()
     name, _port = split_domain_port(header)
-    if name == "localhost" or name.endswith(".localhost") or name in conf.current().dashboard_hosts:
+    if name == "localhost" or name.endswith(".localhost") or _parse_address(name):
         return None
-    if _parse_address(name):
+    if not {header, name, header.partition(":")[0]}.isdisjoint(conf.current().dashboard_hosts):
         return None
     shown = (name or header)[:QUOTED_CHARACTERS]
     return f'the host name {shown!r} is not local. To allow it, add it to WARLOCK["DASHBOARD_HOSTS"].'

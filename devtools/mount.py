@@ -28,5 +28,4 @@ def respond(request: HttpRequest) -> HttpResponseBase:
 
 
 async def arespond(request: HttpRequest) -> HttpResponseBase:
-    """`respond`, off the event loop. Pooled threads keep their store connections between requests."""
-    return await sync_to_async(respond, thread_sensitive=False)(request)
+    return await sync_to_async(respond)(request)

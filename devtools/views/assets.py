@@ -2,32 +2,45 @@
 
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import path
+from django.urls import re_path
 from whitenoise import WhiteNoise
+from xxhash import xxh64_hexdigest
 
 from devtools.views.responses import ASSETS
 from devtools.views.routing import storeless
+
+HTMX = str(files("django_htmx") / "static/django_htmx/htmx-2.min.js")
 
 
 @cache
 def _files() -> WhiteNoise:
     server = WhiteNoise(None, root=ASSETS / "static", max_age=None, allow_all_origins=False)
-    server.add_file_to_dictionary("/htmx.js", str(files("django_htmx") / "static/django_htmx/htmx-2.min.js"))
+    server.add_file_to_dictionary("/htmx.js", HTMX)
     return server
 
 
+@cache
+def version() -> str:
+    """Changes with any file, so that a page costs one request and one line of the server's log."""
+    paths = sorted(str(found) for found in (ASSETS / "static").rglob("*") if found.is_file())
+    return xxh64_hexdigest(b"".join(Path(found).read_bytes() for found in (*paths, HTMX)))
+
+
 @storeless
-def asset(request: HttpRequest, name: str) -> HttpResponse:
+def asset(request: HttpRequest, name: str, versioned: str | None = None) -> HttpResponse:
     found = _files().files.get(f"/{name}")
     if found is None:
         raise Http404("Warlock has no such file.")
     answer = found.get_response(request.method, request.META)
     # Read whole: the files are small, and Django warns about a file response under ASGI.
     response = HttpResponse(answer.file or b"", status=answer.status, headers=dict(answer.headers))
-    response["Cache-Control"] = "no-cache"
+    response["Cache-Control"] = (
+        "private, max-age=31536000, immutable" if versioned == version() else "no-cache"
+    )
     return response
 
 
-urlpatterns = [path("static/<path:name>", asset)]
+urlpatterns = [re_path(r"^static/(?:v(?P<versioned>[0-9a-f]+)/)?(?P<name>.+)$", asset)]

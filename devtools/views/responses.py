@@ -11,11 +11,13 @@ from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine
 
 from devtools.views.links import subpath
-from devtools.views.opening import CURSOR
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside the package; a checkout has them beside it.
 ASSETS = _PACKAGE / "_assets" if (_PACKAGE / "_assets").is_dir() else _PACKAGE.parent
+
+# The key in `request.META` of the newest notice that the page is sure to reflect.
+CURSOR = "warlock.cursor"
 
 TABS = {
     "ai": "AI",
@@ -78,9 +80,13 @@ def no_content() -> HttpResponse:
     return HttpResponse(status=204)
 
 
+def is_page(request: HttpRequest) -> bool:
+    return request.method in ("GET", "HEAD") and not subpath(request).startswith(("api/", "v1/", "static/"))
+
+
 def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
     """An error as `{"error": ...}` for the API and for actions, and as a page for the rest."""
-    if subpath(request).startswith(("api/", "v1/")) or request.method not in ("GET", "HEAD"):
+    if not is_page(request):
         return json_response({"error": message}, status=status)
     return render(
         request, "error.html", {"title": HTTPStatus(status).phrase, "message": message}, status=status

@@ -3,7 +3,7 @@
 import logging
 import pkgutil
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache
 from importlib import import_module
 from typing import TypeVar
@@ -16,10 +16,10 @@ from django.urls.resolvers import RegexPattern
 
 from devtools import views
 from devtools.views import links
-from devtools.views.opening import opened
 from devtools.views.params import BadParameter
-from devtools.views.responses import failure
+from devtools.views.responses import CURSOR, failure, is_page
 from traces import conf
+from traces.store import notices, retention
 from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
 
@@ -96,11 +96,18 @@ def _run_view(request: HttpRequest) -> HttpResponseBase:
         refusal = failure(request, 405, f"This address accepts {', '.join(methods)}.")
         refusal["Allow"] = ", ".join(methods)
         return refusal
-    if "text/html" in request.headers.get("Accept", ""):
-        opened(request)
+    if is_page(request) and "HX-Request" not in request.headers:
+        _open_page(request)
     with nullcontext() if hasattr(match.func, "storeless") else session():
         response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
     return response
+
+
+def _open_page(request: HttpRequest) -> None:
+    """The cursor is read before the page's own queries, so that any later change reaches the page."""
+    retention.sweep_soon()
+    with suppress(StoreUnavailable):
+        request.META[CURSOR] = notices.bounds()[1]
 
 
 @cache

@@ -7,8 +7,8 @@ from typing import Any
 from django.template import Context, Library
 from django.utils.html import format_html
 
-from devtools.views import links
-from devtools.views.opening import dock_context
+from devtools.views import assets, links
+from devtools.views.dock import dock_context
 from devtools.views.waterfall import Row
 
 register = Library()
@@ -32,6 +32,12 @@ FINDINGS = {
 @register.simple_tag(takes_context=True)
 def here(context: Context, /, **changes: object) -> str:
     return links.here(context["request"], **changes)
+
+
+@register.simple_tag
+def asset(name: str) -> str:
+    """A file under static/, at an address that the browser may cache for good."""
+    return links.href(f"static/v{assets.version()}/{name}")
 
 
 @register.simple_tag

@@ -1,16 +1,16 @@
 // Refreshes each [data-live] region when the stream announces one of the kinds that it names.
-import { fetchPage, root } from "./page.js";
+import { fetchPage } from "./page.js";
 import { leaveDetail, pendingNavigation } from "./panes.js";
 import { patchInPlace, wouldDisplace } from "./reading.js";
 
-const MIN_GAP_MS = 150;
+const MIN_GAP_MS = 100;
+const RETRY_MS = 1000;
 const RECHECK_MS = 3000;
 const LABELS = { connecting: "Connecting", live: "Live", paused: "Paused", offline: "Offline" };
 const pauseButton = document.getElementById("pause");
 const heldButton = document.getElementById("held");
 
 const stale = new Set();
-let cursor = document.documentElement.dataset.cursor;
 let connection = "connecting";
 let paused = pauseButton !== null && sessionStorage.getItem("warlock.paused") === "true";
 let cleared = false;
@@ -19,27 +19,37 @@ let refreshing = false;
 const regions = () => [...document.querySelectorAll("[data-live]:not([data-live=''])")];
 const kindsOf = (region) => region.dataset.live.trim().split(/\s+/);
 
-function markStale(kind) {
-  for (const region of regions()) if (!kind || kindsOf(region).includes(kind)) stale.add(region.id);
+// A region that shows one record names its ids, and ignores notices about others.
+function concerns(region, { kind, text }) {
+  const ids = region.querySelector("[data-live-ids]")?.dataset.liveIds.trim().split(" ");
+  const mentioned = (id) => text.includes(JSON.stringify(id).slice(1, -1));
+  return kindsOf(region).includes(kind) && (kind === "clear" || !ids || ids.some(mentioned));
+}
+
+function markStale(test) {
+  for (const region of regions().filter(test)) stale.add(region.id);
   refresh();
 }
+
+const dueRegions = () => regions().filter((region) => stale.has(region.id) && (!paused || "liveAlways" in region.dataset));
 
 async function refresh() {
   if (refreshing) return;
   refreshing = true;
-  while (stale.size && !paused && !document.hidden) {
-    const started = performance.now();
-    const due = regions().filter((region) => stale.has(region.id));
-    const force = cleared;
-    stale.clear();
-    cleared = false;
+  while (dueRegions().length && !document.hidden && connection === "live") {
     await pendingNavigation();
+    const started = performance.now();
+    const due = dueRegions();
+    const force = cleared && !paused;
+    if (force) cleared = false;
+    for (const region of due) stale.delete(region.id);
     const groups = Map.groupBy(due, (region) => region.dataset.liveUrl ?? location.href);
     const results = await Promise.allSettled([...groups].map(([url, group]) => refreshFrom(url, group, force)));
-    // The server is away: whatever cursor it comes back with, catch up.
-    if (results.some(({ status }) => status === "rejected")) cursor = null;
+    const failed = results.some(({ status }) => status === "rejected");
+    if (failed) for (const region of due) stale.add(region.id);
     // Rest as long as the refresh took, so that a busy app keeps most of its server.
-    await new Promise((resolve) => setTimeout(resolve, Math.max(MIN_GAP_MS, performance.now() - started)));
+    const rest = Math.max(failed ? RETRY_MS : MIN_GAP_MS, performance.now() - started);
+    await new Promise((resolve) => setTimeout(resolve, rest));
   }
   refreshing = false;
 }
@@ -73,15 +83,15 @@ function showState() {
 function receive({ data }) {
   if (data.kind) {
     cleared ||= data.kind === "clear";
-    return markStale(data.kind);
+    return markStale((region) => concerns(region, data));
   }
   const resumed = connection !== "live" && data.state === "live";
   connection = data.state;
   showState();
-  if (resumed && data.cursor !== cursor) markStale();
+  if (resumed) markStale(() => data.cursor !== document.documentElement.dataset.cursor);
 }
 
-const script = `${root}static/js/stream-worker.js`;
+const script = new URL("stream-worker.js", import.meta.url);
 const worker = window.SharedWorker ? new SharedWorker(script).port : new Worker(script);
 const subscribed = new Set();
 
@@ -91,16 +101,13 @@ function subscribe() {
   if (kinds.length) worker.postMessage(kinds);
 }
 
-new BroadcastChannel(script).onmessage = receive;
+new BroadcastChannel(script.pathname).onmessage = receive;
 subscribe();
 showState();
 document.addEventListener("warlock:updated", subscribe);
 document.addEventListener("visibilitychange", refresh);
 // A killed process announces nothing, so a region with work in flight also asks now and then.
-setInterval(() => {
-  for (const region of regions()) if (region.querySelector("[data-elapsed]")) stale.add(region.id);
-  refresh();
-}, RECHECK_MS);
+setInterval(markStale, RECHECK_MS, (region) => region.querySelector("[data-elapsed]"));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 pauseButton?.addEventListener("click", () => {

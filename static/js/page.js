@@ -27,7 +27,9 @@ export async function fetchPage(url, regions = []) {
 /** Call after changing `element`'s content. */
 export function updated(element) {
   htmx.process(element);
-  for (const part of element.querySelectorAll("[data-load]")) if (!loaded.has(part)) onceVisible.observe(part);
+  for (const part of element.querySelectorAll("[data-load]:not(details:not([open]) *)")) {
+    if (!loaded.has(part)) onceVisible.observe(part);
+  }
   element.dispatchEvent(new CustomEvent("warlock:updated", { bubbles: true }));
 }
 
@@ -45,7 +47,7 @@ async function load(part) {
   else updated(part);
 }
 
-// A part that failed to load tries again when it is next opened.
+// Parts in a fold are watched once it opens. One that failed to load then tries again.
 document.addEventListener("toggle", ({ target }) => target.open && updated(target), true);
 
 document.addEventListener("htmx:load", ({ target }) => {

@@ -11,12 +11,12 @@ function report(change) {
   tabs.postMessage(status);
 }
 
-function relay({ type }) {
-  tabs.postMessage({ kind: type });
+function relay({ type, data }) {
+  tabs.postMessage({ kind: type, text: data });
 }
 
 function connect() {
-  source = new EventSource("../../api/stream?all=1");
+  source = new EventSource("../../../api/stream?all=1");
   for (const kind of kinds) source.addEventListener(kind, relay);
   source.addEventListener("position", ({ data }) => {
     clearTimeout(offlineTimer);

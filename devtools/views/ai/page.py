@@ -18,6 +18,7 @@ CHIPS = {"sessionId": "Session", "model": "Model", "name": "Name", "since": "Fro
 FILTERS = ("requestId", "status", *CHIPS)
 # A larger run loads each span's details when its row is opened.
 MAX_INLINE_SPANS = 40
+SPANS_PER_PAGE = 1200
 
 
 @storeless
@@ -38,17 +39,17 @@ def runs_page(request: HttpRequest) -> HttpResponse:
         "installed": conf.installed,
         "available": True,
     }
-    if wants(request, "list") or wants(request, "totals") or not context["selected"]:
+    if wants(request, "list") or wants(request, "totals") or (where.request_id and not context["selected"]):
         context |= api.find_runs(where, window)
     if context.get("runs"):
         context["pager"] = window.pager(request, context["aggregate"]["traces"])
-        context["rows"] = [(run, here(request, run=run["traceId"])) for run in context["runs"]]
+        context["rows"] = [(run, here(request, run=run["traceId"], spans=None)) for run in context["runs"]]
         # One request's page opens on its first run, which stays the same as later ones arrive.
         if where.request_id and "run" not in request.GET and not params.flag(request, "closed"):
             context["selected"] = context["runs"][-1]["traceId"]
     if context["available"] and context["selected"] and wants(request, "detail"):
-        context |= _run_context(context["selected"])
-    context["close_url"] = here(request, run=None, closed=where.request_id and 1)
+        context |= _run_context(request, context["selected"])
+    context["close_url"] = here(request, run=None, spans=None, closed=where.request_id and 1)
     return render(request, "ai/page.html", context)
 
 
@@ -56,18 +57,31 @@ def _without(request: HttpRequest, name: str) -> str:
     return here(request, **{name: None}, offset=None)
 
 
-def _run_context(trace_id: str) -> dict[str, Any]:
+def _run_context(request: HttpRequest, trace_id: str) -> dict[str, Any]:
     run = api.get_run(trace_id)
     summary = runs.row(trace_id) or {}
     chart = SpanChart(run)
+    start = params.integer(request, "spans", 0, maximum=len(chart.spans) - 1)
     inline = len(chart.spans) <= MAX_INLINE_SPANS
     return {
         "run": summary,
         "axis": chart.axis,
-        "spans": [(row, figures.of_span(span) if inline else None) for row, span in chart.rows()],
+        "spans": [
+            (row, figures.of_span(span) if inline else None)
+            for row, span in chart.rows(start, SPANS_PER_PAGE)
+        ],
+        "span_pages": _span_pages(request, len(chart.spans), start),
         "split": figures.cost_split(run),
         "compactions": figures.compactions(span for span, _ in chart.spans),
     }
+
+
+def _span_pages(request: HttpRequest, total: int, current: int) -> list[tuple[int, int, str, bool]]:
+    starts = range(0, total, SPANS_PER_PAGE) if total > SPANS_PER_PAGE else ()
+    return [
+        (start + 1, min(start + SPANS_PER_PAGE, total), here(request, spans=start), start == current)
+        for start in starts
+    ]
 
 
 def span_details(request: HttpRequest) -> HttpResponse:

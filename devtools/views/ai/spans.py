@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from devtools.views.filters import duration, money, tokens
+from devtools.views.filters import cost, duration, tokens
 from devtools.views.links import href
 from devtools.views.tags import STATUS_TONES
 from devtools.views.waterfall import Axis, Bar, Row
@@ -20,6 +20,7 @@ MARKS = {
     "unreadable": ("unreadable body", "warn"),
     "usagePartial": ("partial usage", "muted"),
 }
+CACHE_TOKENS = {"cachedTokens": "cache read", "cacheWriteTokens": "cache write"}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}
 
 
@@ -45,8 +46,8 @@ class SpanChart:
         self.start = min((span["startedAt"] for span, _ in self.spans), key=datetime.fromisoformat)
         self.axis = Axis(max(self._offset(span) + span["duration"] for span, _ in self.spans))
 
-    def rows(self) -> list[tuple[Row, Span]]:
-        return [(self._row(span, depth), span) for span, depth in self.spans]
+    def rows(self, start: int, count: int) -> list[tuple[Row, Span]]:
+        return [(self._row(span, depth), span) for span, depth in self.spans[start : start + count]]
 
     def _offset(self, timed: Span) -> float:
         return ms_between(self.start, timed["startedAt"])
@@ -79,11 +80,13 @@ class SpanChart:
             yield self.axis.bar(offset_ms, attempt["duration"], "failed", outcome(attempt))
         last = attempts[-1] if attempts else span
         colour = kind if span["status"] == "completed" else span["status"]
-        yield self.axis.bar(self._offset(last), last["duration"], colour)
+        yield (whole := self.axis.bar(self._offset(last), last["duration"], colour))
         first_token_ms = span["attributes"].get("timeToFirstToken")
-        if isinstance(first_token_ms, int | float) and 0 < first_token_ms < last["duration"]:
+        if isinstance(first_token_ms, int | float):
             title = f"first token after {duration(first_token_ms)}"
-            yield self.axis.bar(self._offset(last), first_token_ms, "latency", title)
+            silence = self.axis.bar(self._offset(last), first_token_ms, "latency", title)
+            if silence.width < whole.width:
+                yield silence
 
 
 def _retried_attempts(span: Span) -> list[Span]:
@@ -112,20 +115,16 @@ def _figures(span: Span) -> str:
     usage, attributes = span.get("usage", {}), span["attributes"]
     parts = [span.get("model")]
     if usage or span["type"] == "model":
-        parts += [f"{tokens(usage.get('input'))} in", _cached(usage), f"{tokens(usage.get('output'))} out"]
+        parts += [f"{tokens(usage.get('input'))} in{_cached(usage)}", f"{tokens(usage.get('output'))} out"]
     if usage:
-        parts.append(
-            money(span.get("cost")) + (" (partial)" if "cost" in span and span.get("costPartial") else "")
-        )
-    if span["type"] == "tool":
-        parts.append(attributes.get("origin"))
+        parts.append(cost(span) + (" (partial)" if "cost" in span and span.get("costPartial") else ""))
+    parts += [attributes.get("origin"), attributes.get("callSite")]
     return " · ".join(str(part) for part in parts if part)
 
 
 def _cached(usage: Span) -> str:
-    if not usage.get("cachedTokens"):
-        return ""
-    return f"{'incl.' if usage['inputIncludesCache'] else 'plus'} {tokens(usage['cachedTokens'])} cached"
+    parts = [f"{tokens(usage[key])} {label}" for key, label in CACHE_TOKENS.items() if usage.get(key)]
+    return f" ({'incl.' if usage['inputIncludesCache'] else 'plus'} {', '.join(parts)})" if parts else ""
 
 
 def _error(span: Span) -> str:

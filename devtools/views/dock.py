@@ -1,25 +1,18 @@
-"""What every page needs of the store: its place in the stream, and the dock's running work and warnings."""
+"""The foot of every page: work in flight, and whatever Warlock has lost or cannot see."""
 
 import time
-from contextlib import suppress
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
 
+from devtools.views.responses import render
 from traces import conf
-from traces.store import notices, retention, running, status
+from traces.store import retention, running, status
 from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
 from traces.times import from_iso
 
-CURSOR = "warlock.cursor"
 MAX_RUNNING_SHOWN = 6
-
-
-def opened(request: HttpRequest) -> None:
-    """Call before a page's own queries: a change after the cursor then always reaches the page."""
-    retention.sweep_soon()
-    with suppress(StoreUnavailable):
-        request.META[CURSOR] = notices.bounds()[1]
 
 
 def dock_context() -> dict[str, object]:
@@ -39,3 +32,13 @@ def dock_context() -> dict[str, object]:
         "lost": sum(health.losses.values()),
         "problems": conf.problems(),
     }
+
+
+def dock(request: HttpRequest) -> HttpResponse:
+    context = dock_context()
+    # Only a sweep closes the runs of a killed process. It comes second, so it sees all that has left the strip.
+    retention.sweep_soon()
+    return render(request, "partials/dock.html", context)
+
+
+urlpatterns = [path("dock", dock)]
