@@ -41,6 +41,8 @@ function replacePane(id, page) {
   pane.replaceChildren(...next.childNodes);
   if ("live" in next.dataset) pane.dataset.live = next.dataset.live;
   pane.scrollTop = 0;
+  // On a phone the panes are stacked, and it is the page that scrolls.
+  if (id === "detail") document.getElementById("main").scrollTop = 0;
   updated(pane);
 }
 
