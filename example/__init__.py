@@ -1,0 +1,1 @@
+"""A small support desk that shows what Warlock records."""
