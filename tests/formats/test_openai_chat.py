@@ -35,7 +35,7 @@ def test_a_stream_without_usage_has_unreported_tokens_and_is_still_complete():
         ("length", "incomplete", True),
         ("content_filter", "incomplete", False),
         ("eos", "completed", False),
-        ("", "completed", False),
+        ("", "incomplete", False),
         ("error", "failed", False),
     ],
 )

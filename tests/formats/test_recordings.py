@@ -10,14 +10,6 @@ from traces.formats.neutral import Tokens
 
 pytestmark = needs_recordings
 
-# Recordings whose `expect` departs from the rules that come with them, and what those rules give.
-CORRECTIONS = {
-    # Whole answers with `"finish_reason": ""`: the provider stopped nothing and gave no word.
-    "openai-chat/pydantic-ai-snowflake-tool-calling": {"status": "completed", "finishReason": None},
-    # The response reports 18 answer and 58 thought tokens, though no prompt tokens.
-    "gemini/openinference-generate-content-with-file-uri-image-false": {"output": 76, "reasoningTokens": 58},
-}
-
 
 def read(exchange, body):
     endpoint = endpoints.match(exchange["method"], exchange["url"])
@@ -58,7 +50,7 @@ def test_every_exchange_gives_its_expected_values_however_it_arrives(encoding):
             data = COMPRESSORS[encoding](exchange["received"])
             chunks = split_at(data, [chance.randint(0, len(data)) for _ in range(chance.randint(0, 40))])
             body = b"".join(decode_chunks(chunks, encoding))
-            assert derived(exchange, body) == exchange["expect"] | CORRECTIONS.get(name, {}), name
+            assert derived(exchange, body) == exchange["expect"], name
 
 
 def test_every_recorded_message_is_understood():

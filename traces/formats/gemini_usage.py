@@ -11,7 +11,7 @@ _MODALITIES = {"2": "image", "3": "video", "4": "audio", "image": "image", "vide
 def count_tokens(*, prompt: Any, tool_prompt: Any, answer: Any, thoughts: Any, cached: Any) -> Tokens | None:
     """Google counts hosted tools' input apart from the prompt, and thoughts apart from the answer."""
     given, generated = sum_counts(prompt, tool_prompt), sum_counts(answer, thoughts)
-    if given is None and generated is None:
+    if given is None:  # Every full report counts the prompt.
         return None
     # Protobuf leaves out a count of zero.
     return Tokens(True, given, generated or 0, as_count(cached), reasoning_tokens=as_count(thoughts))

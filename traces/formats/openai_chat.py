@@ -113,6 +113,8 @@ def _read_choices(events: Events, answer: Answer) -> list[Draft]:
                 events.note_output(answer, position)
             if choice.finish_reason:
                 draft.finish_reason = as_word(choice.finish_reason)
+            elif choice.finish_reason == "" and not events.streamed:
+                draft.finish_reason = ""
             if choice.error:
                 fail(answer, choice.error)
     return [drafts[index] for index in sorted(drafts)]
@@ -148,7 +150,8 @@ def _conclude(answer: Answer, events: Events, drafts: list[Draft]) -> None:
         fail(answer, "The provider ended the answer with an error.")
     # Some hosts never send `[DONE]`, and others never give a finish reason.
     elif events.done or not events.streamed or (drafts and all(draft.finish_reason for draft in drafts)):
-        answer.status = "incomplete" if reason in _STOPPED else "completed"
+        # A host that blanks the reason (Snowflake) leaves a cut-off answer looking like a whole one.
+        answer.status = "incomplete" if reason in _STOPPED or answer.finish_reason == "" else "completed"
         answer.truncated = reason in _TRUNCATED
 
 

@@ -3,10 +3,8 @@
 The host only appends. Nothing here takes a lock on its path, so a finalizer or a signal handler may submit too.
 """
 
-import atexit
 import os
 import queue
-import sys
 import threading
 import time
 from collections import Counter, deque
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from traces import subscribers
 from traces.safety import guard, logger
+from traces.store.exits import call_at_exit
 
 if TYPE_CHECKING:
     from traces.store.batch import Batch
@@ -27,6 +26,7 @@ JOB_BYTES = 1500  # what a job weighs without its payload
 TICK_S = 0.015
 BUSY_TICK_S = 0.1  # Under load, longer batches cost less for each record.
 BUSY_JOBS = 8
+RETRY_S = 0.5  # while the store is unavailable
 AWAKE_S = 1.0  # A polling writer needs no waking, which would cost the host a system call.
 GIVE_UP_S = 10.0  # How long `flush` waits on a store that keeps failing.
 EXIT_GIVE_UP_S = 2.0
@@ -92,12 +92,14 @@ class Writer:
     def flush(self, timeout: float | None = None, give_up_s: float = GIVE_UP_S) -> bool:
         if self._thread in (None, threading.current_thread()):
             return not self._jobs
-        deadline = float("inf") if timeout is None else time.monotonic() + timeout
+        started = time.monotonic()
+        deadline = float("inf") if timeout is None else started + timeout
         self._flushes.append(done := threading.Event())
         self._bell.put(None)
         while not done.wait(min(0.1, max(deadline - time.monotonic(), 0))):
             now, failing_since = time.monotonic(), self._failing_since
-            if now >= deadline or (timeout is None and failing_since and now - failing_since > give_up_s):
+            hopeless = failing_since and now - failing_since > give_up_s and now - started > 2 * RETRY_S
+            if now >= deadline or (timeout is None and hopeless):
                 return False
         subscribers.wait(min(SUBSCRIBER_WAIT_S, max(deadline - time.monotonic(), 0)))
         return True
@@ -113,16 +115,16 @@ class Writer:
     def _start(self) -> None:
         try:
             self._unstarted.pop()  # atomic, so one caller wins
-            thread = threading.Thread(target=self._run, name="warlock-writer", daemon=True)
-            thread.start()
-        except (IndexError, RuntimeError):  # No thread can start while the interpreter shuts down.
+        except IndexError:
             return
-        self._thread = thread
-        atexit.register(self.drain)
-        # The children of these two leave through os._exit, but run their own finalizers first.
-        for name in ("multiprocessing.util", "billiard.util"):
-            if module := sys.modules.get(name):
-                module.Finalize(None, self.drain, exitpriority=0)
+        self._thread = threading.Thread(target=self._run, name="warlock-writer", daemon=True)
+        try:
+            self._thread.start()
+        except RuntimeError:  # No thread can start while the interpreter shuts down.
+            self._thread = None
+            return
+        with guard("arranging to drain at exit"):
+            call_at_exit(self.drain)
 
     def _run(self) -> None:
         pipeline: Pipeline | None = None
@@ -135,8 +137,7 @@ class Writer:
                 count = self._work(pipeline)
                 if count or pipeline.is_waiting() or any(poller.is_waiting() for poller in self.pollers):
                     active_at = time.monotonic()
-                busy = count >= BUSY_JOBS or self.problem
-                delay = 0 if count >= MAX_BATCH else BUSY_TICK_S if busy else TICK_S
+                delay = RETRY_S if self.problem else _pause_after(count)
 
     def _load_pipeline(self) -> "Pipeline":
         from traces.store.pipeline import Pipeline
@@ -190,6 +191,10 @@ class Writer:
         if self._paused_by == threading.get_ident():
             self._paused_by = None
             self._working.release()
+
+
+def _pause_after(jobs: int) -> float:
+    return 0 if jobs >= MAX_BATCH else BUSY_TICK_S if jobs >= BUSY_JOBS else TICK_S
 
 
 writer = Writer()

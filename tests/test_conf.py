@@ -1,0 +1,69 @@
+import ipaddress
+from pathlib import Path
+
+import pytest
+from django.core import checks
+
+from traces import conf
+from traces.conf_values import PARSERS
+
+
+def findings():
+    return [found for found in checks.run_checks(tags=["warlock"]) if found.id in ("warlock.E001", "warlock.W001")]
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "fix"),
+    [
+        ("MAX_REQUEST", 5, "MAX_REQUESTS"),
+        ("max_traces", 5, "MAX_TRACES"),
+        ("MAX_REQUESTS", "200", "whole number"),
+        ("MAX_REQUESTS", True, "whole number"),
+        ("MAX_TRACES", 0, "whole number"),
+        ("TRACE_RETENTION_DAYS", float("nan"), "days"),
+        ("OBSERVE_ALL", "False", "True or False"),
+        ("PATH", "/", "URL path"),
+        ("DATABASE", "default", "ENGINE"),
+        ("PRICES", {"mine": {"prompt": 1}}, "cache_read"),
+        ("PRICES", {"mine": {"input": -1}}, "0 or more"),
+        ("PROVIDERS", {"https://gateway.test/v1": "openai"}, "host name"),
+        ("IGNORE_PATHS", "/health", "list of strings"),
+        ("DASHBOARD_CLIENTS", ["docker"], "172.16.0.0/12"),
+        ("DASHBOARD_HOSTS", ["*"], "host name"),
+    ],
+)
+def test_a_mistake_is_a_system_check_with_its_fix(override, key, value, fix):
+    override(WARLOCK={key: value})
+    [found] = findings()
+    assert (key in found.msg, fix in found.hint, found.is_serious()) == (True, True, True)
+
+
+def test_a_mistake_does_not_stop_a_deployment(override):
+    override(WARLOCK={"PATH": 5}, DEBUG=False)
+    assert [found.is_serious() for found in findings()] == [False]
+
+
+def test_values_are_read_as_people_type_them(override, tmp_path):
+    given = {
+        "PATH": " debug/warlock/ ",
+        "DATA_DIR": "var/warlock",
+        "PROVIDERS": {" Gateway.Test ": "OpenAI"},
+        "DASHBOARD_CLIENTS": [" 172.17.0.1/16"],
+        "DASHBOARD_HOSTS": ["Shop.Test "],
+    }
+    override(WARLOCK=given, BASE_DIR=str(tmp_path))
+    config = conf.current()
+    assert findings() == []
+    assert (config.path, config.data_dir) == ("/debug/warlock", tmp_path / "var/warlock")
+    assert (config.providers, config.dashboard_hosts) == ({"gateway.test": "openai"}, ("shop.test",))
+    assert config.dashboard_clients == (ipaddress.ip_network("172.17.0.0/16"),)
+
+
+def test_a_mistyped_content_switch_stores_no_content(override):
+    override(WARLOCK={"RECORD_CONTENT": "False"})
+    assert conf.current().record_content is False
+
+
+def test_every_setting_is_documented():
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text()
+    assert [key for key in PARSERS if f"`{key}`" not in page] == []
