@@ -1,0 +1,188 @@
+"""In each fault the app answers as usual, earlier records stay readable, and any loss is shown."""
+
+import os
+import shutil
+import signal
+import sqlite3
+import sys
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+
+import traces
+from tests.runs.factories import call, trace
+from tests.support.processes import Process, run, run_script
+from traces.store import running, status
+from traces.store import writer as writer_module
+from traces.store.writer import writer
+
+sqlite_only = pytest.mark.skipif(bool(os.environ.get("WARLOCK_TEST_DATABASE")), reason="about SQLite's files")
+
+
+def record(*names):
+    for name in names:
+        traces.collect(trace(name, call()))
+
+
+def kept(warlock):
+    return sorted(row["traceId"] for row in warlock.runs())
+
+
+def store_file(warlock):
+    return warlock.data_dir / "warlock.sqlite3"
+
+
+@contextmanager
+def opened(warlock):
+    with closing(sqlite3.connect(store_file(warlock), isolation_level=None)) as database:
+        yield database
+
+
+@sqlite_only
+def test_a_held_write_lock_delays_records_but_not_the_app(warlock, client):
+    record("before")
+    traces.flush()
+    with opened(warlock) as other:
+        other.execute("BEGIN IMMEDIATE")
+        record("during")
+        assert client.get("/ping/").json() == {"ok": True}
+        assert traces.flush(timeout=1.3) is False
+        assert [row["traceId"] for row in client.get("/__warlock/api/ai").json()["runs"]] == ["before"]
+    assert kept(warlock) == ["before", "during"]
+    assert status.current().losses == {}
+
+
+def test_a_full_queue_drops_counts_and_shows(warlock, client, monkeypatch):
+    monkeypatch.setattr(writer_module, "MAX_QUEUED_BYTES", 20_000)
+    with writer._working:
+        record(*map(str, range(100)))
+    stored = len(kept(warlock))
+    assert 0 < stored < 100
+    assert status.current().losses == {"the queue was full": 100 - stored}
+    assert "the queue was full" in warlock.fetch("/ai").text
+    warlock.send("DELETE", "/api/requests")
+    assert status.current().losses == {}
+
+
+@pytest.mark.allow_faults
+@pytest.mark.parametrize("stage", ["prepare", "write", "database"])
+def test_a_poisoned_record_is_lost_alone(warlock, stage):
+    poisons = {
+        "prepare": lambda: 1 / 0,
+        "write": lambda: lambda batch: 1 / 0,
+        "database": lambda: lambda batch: batch.sql("INSERT INTO warlock_notice (kind) VALUES (NULL)"),
+    }
+    with writer._working:
+        record("a")
+        writer.submit(poisons[stage])
+        record("b")
+    assert kept(warlock) == ["a", "b"]
+    assert status.current().losses == {"a record could not be stored": 1}
+
+
+@sqlite_only
+def test_a_deleted_data_folder_is_made_again(warlock):
+    record("gone")
+    traces.flush()
+    shutil.rmtree(warlock.data_dir)
+    record("new")
+    assert kept(warlock) == ["new"]
+    assert (warlock.data_dir / ".gitignore").read_text() == "*\n"
+    assert warlock.data_dir.stat().st_mode & 0o777 == 0o700
+
+
+@sqlite_only
+@pytest.mark.parametrize("offset", [0, 4096], ids=["header", "pages"])
+def test_a_corrupt_store_is_set_aside_and_recording_goes_on(warlock, offset):
+    run_script("import traces\nwith traces.run('old'): pass", warlock=warlock.keys)
+    with opened(warlock) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    damaged = store_file(warlock).read_bytes()[:offset].ljust(store_file(warlock).stat().st_size, b"\xa5")
+    store_file(warlock).write_bytes(damaged)
+
+    record("new")
+    assert kept(warlock) == ["new"]
+    [set_aside] = status.current().set_aside
+    assert set_aside.read_bytes() == damaged
+    assert set_aside.name in warlock.fetch("/ai").text
+
+
+@sqlite_only
+def test_a_store_from_a_newer_version_is_left_untouched(warlock):
+    run_script("import traces\nwith traces.run('old'): pass", warlock=warlock.keys)
+    with opened(warlock) as database:
+        database.execute("INSERT INTO warlock_migration VALUES ('9999_future')")
+    before = store_file(warlock).read_bytes()
+
+    done = run_script(SERVE_ONE, warlock=warlock.keys)
+    assert done.stdout.splitlines() == ["{'ok': True}", "False"]
+    assert "newer Warlock" in done.stderr
+    assert store_file(warlock).read_bytes() == before
+
+
+SERVE_ONE = """
+from django.test import Client
+client = Client(headers={"Host": "localhost"})
+print(client.get("/ping/").json())
+print(client.get("/__warlock/api/ai").json()["available"])
+"""
+
+
+@sqlite_only
+def test_a_read_only_folder_leaves_the_app_working_and_says_what_to_do(tmp_path):
+    (folder := tmp_path / "locked").mkdir(mode=0o500)
+    # Root ignores a folder's mode unless it gives up that capability.
+    as_a_user = ["setpriv", "--bounding-set=-dac_override,-fowner"] if os.geteuid() == 0 else []
+    script = f"import django; django.setup()\n{SERVE_ONE}"
+    done = run(*as_a_user, sys.executable, "-c", script, data_dir=folder / "warlock")
+    assert done.stdout.splitlines() == ["{'ok': True}", "False"]
+    assert "DATA_DIR" in done.stderr and "lost the last" in done.stderr
+
+
+@sqlite_only
+def test_recording_resumes_once_a_full_disk_has_room(warlock):
+    script = """
+        import resource, traces
+        from traces.store import runs, status
+        def record(count):
+            for _ in range(count):
+                with traces.run("job", attributes={"pad": "x" * 1500}): pass
+        count = lambda: runs.aggregate(runs.RunFilter())["traces"]
+        record(3); traces.flush()
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+        record(150)
+        print(traces.flush(timeout=0.7), count(), "free space" in status.current().write_problem)
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        print(traces.flush(), count(), status.current().losses)
+    """
+    assert run_script(script, warlock=warlock.keys).stdout.splitlines() == ["False 3 True", "True 153 {}"]
+
+
+def test_a_kill_in_mid_write_leaves_whole_records_and_closes_the_open_run(warlock, monkeypatch):
+    script = """
+import django; django.setup()
+import time, traces
+from traces.store.writer import writer
+def hang(batch):
+    batch.settle(); print("writing", flush=True); time.sleep(60)
+with traces.run("open"):
+    with traces.tool("finished"): pass
+    traces.flush()
+    with writer._working:
+        traces.collect({"traceId": "half written", "root": {"name": "x"}})
+        writer.submit(lambda: hang)
+    time.sleep(60)
+"""
+    record("before")
+    with Process(sys.executable, "-c", script, warlock=warlock.keys) as process:
+        process.wait_for_output("writing")
+        process.stop(signal.SIGKILL)
+    assert [entry["name"] for entry in running.current()] == ["open"]
+    monkeypatch.setattr(running, "DEAD_AFTER_S", 0.01)
+    time.sleep(0.02)
+    record("after")
+    rows = {row["name"]: row for row in warlock.runs()}
+    assert (len(kept(warlock)), "half written" in kept(warlock), running.current()) == (3, False, [])
+    assert (rows["open"]["status"], rows["open"]["toolCalls"]) == ("incomplete", 1)
