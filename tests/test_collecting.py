@@ -9,7 +9,9 @@ from traces.store import status
 
 
 def test_a_run_from_the_api_can_be_collected_again_unchanged(warlock):
-    traces.collect(trace("first", call(), span("search", "tool", call(usage={"cachedTokens": 50})), sessionId="s"))
+    traces.collect(
+        trace("first", call(), span("search", "tool", call(usage={"cachedTokens": 50})), sessionId="s")
+    )
     before = warlock.run("first")
     traces.collect(before)
     assert warlock.run("first") == before
@@ -37,7 +39,9 @@ def test_ids_may_hold_any_characters(warlock, trace_id):
 
 
 def test_both_conventions_of_input_add_up_to_the_whole_prompt(warlock):
-    anthropic = call(200, 10, "claude-sonnet-4-5", "anthropic", {"cachedTokens": 800, "inputIncludesCache": False})
+    anthropic = call(
+        200, 10, "claude-sonnet-4-5", "anthropic", {"cachedTokens": 800, "inputIncludesCache": False}
+    )
     traces.collect(trace("mixed", call(1000, 10, usage={"cachedTokens": 800}), anthropic))
     traces.collect(trace("alone", anthropic))
     usage = warlock.run("mixed")["usage"]
@@ -49,7 +53,9 @@ def test_both_conventions_of_input_add_up_to_the_whole_prompt(warlock):
 
 
 def test_a_parents_own_usage_already_includes_its_children(warlock):
-    traces.collect(trace("t", root=span("agent", "agent", call(), call(), usage={"input": 200, "output": 20})))
+    traces.collect(
+        trace("t", root=span("agent", "agent", call(), call(), usage={"input": 200, "output": 20}))
+    )
     assert warlock.run("t")["usage"]["total"] == 220
 
 
@@ -65,7 +71,11 @@ def test_times_may_be_datetimes_and_statuses_any_case(warlock):
     start = datetime.datetime(2027, 1, 2, 11, tzinfo=datetime.timezone(datetime.timedelta(hours=1)))
     traces.collect(trace("t", root=span(status=" Failed ", startedAt=start, endedAt="2027-01-02T10:00:02Z")))
     [row] = warlock.runs()
-    assert (row["startedAt"], row["duration"], row["status"]) == ("2027-01-02T10:00:00.000000Z", 2000, "failed")
+    assert (row["startedAt"], row["duration"], row["status"]) == (
+        "2027-01-02T10:00:00.000000Z",
+        2000,
+        "failed",
+    )
 
 
 def test_a_very_deep_run_keeps_all_its_usage(warlock):

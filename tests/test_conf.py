@@ -9,7 +9,9 @@ from traces.conf_values import PARSERS
 
 
 def findings():
-    return [found for found in checks.run_checks(tags=["warlock"]) if found.id in ("warlock.E001", "warlock.W001")]
+    return [
+        found for found in checks.run_checks(tags=["warlock"]) if found.id in ("warlock.E001", "warlock.W001")
+    ]
 
 
 @pytest.mark.parametrize(

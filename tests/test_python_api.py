@@ -4,9 +4,9 @@ import threading
 import uuid
 
 import pytest
+from example.provider import Answer, ToolCall, Usage
 
 import traces
-from example.provider import Answer, ToolCall, Usage
 from tests.hostapp.models import Book
 from tests.support.api import spans
 from tests.support.processes import run
@@ -18,7 +18,9 @@ def ask(client, messages=None):
 
 
 def outline(span):
-    return {span["name"]: [outline(child) for child in span["children"]]} if span["children"] else span["name"]
+    return (
+        {span["name"]: [outline(child) for child in span["children"]]} if span["children"] else span["name"]
+    )
 
 
 def outlines(warlock):
@@ -26,7 +28,9 @@ def outlines(warlock):
 
 
 def test_nested_blocks_are_one_run_and_each_level_counts_its_calls_once(warlock, provider, openai_client):
-    provider.queue(Answer("a", usage=Usage(input=90, output=10)), Answer("b", usage=Usage(input=90, output=10)))
+    provider.queue(
+        Answer("a", usage=Usage(input=90, output=10)), Answer("b", usage=Usage(input=90, output=10))
+    )
     session = uuid.uuid4()
     with traces.run("outer", session_id=session, attributes={"plan": "pro", "api_key": "x"}) as handle:
         ask(openai_client)
@@ -145,7 +149,10 @@ def answer_tool(client, run_tool):
     messages = [{"role": "user", "content": "Refund order 7"}]
     message = ask(client, messages).choices[0].message
     run_tool(message.tool_calls[0].id)
-    ask(client, [*messages, message, {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "ok"}])
+    ask(
+        client,
+        [*messages, message, {"role": "tool", "tool_call_id": message.tool_calls[0].id, "content": "ok"}],
+    )
 
 
 @pytest.mark.parametrize("explicit", [True, False])
@@ -178,7 +185,13 @@ def test_compaction_decisions_are_listed_on_the_agent(warlock, openai_client):
     [row] = warlock.runs()
     assert (row["compactions"], row["skippedCompactions"]) == (1, 1)
     assert warlock.only_run()["root"]["attributes"]["compactions"] == [
-        {"type": "skipped", "tripIndex": 0, "inputTokens": 10, "counting": "estimate", "reason": "below the limit"},
+        {
+            "type": "skipped",
+            "tripIndex": 0,
+            "inputTokens": 10,
+            "counting": "estimate",
+            "reason": "below the limit",
+        },
         {"type": "applied", "tripIndex": 1, "inputTokens": 9000, "counting": "provider", "replaced": [1, 8]},
     ]
 
@@ -189,7 +202,9 @@ def test_a_compaction_outside_any_run_goes_to_the_next_calls_run(warlock, openai
     assert [row["compactions"] for row in warlock.runs()] == [1]
 
 
-@pytest.mark.parametrize(("finishes", "status"), [(["length"], "incomplete"), (["length", None], "completed")])
+@pytest.mark.parametrize(
+    ("finishes", "status"), [(["length"], "incomplete"), (["length", None], "completed")]
+)
 def test_only_a_cut_off_last_call_makes_a_run_incomplete(warlock, provider, openai_client, finishes, status):
     with traces.run("writer"):
         for finish in finishes:
@@ -206,7 +221,10 @@ def test_subscribers_get_their_own_copy_off_the_hosts_thread(warlock, caplog):
         run["root"]["attributes"].clear()
         raise RuntimeError("a broken exporter")
 
-    cancels = [traces.subscribe(spoil), traces.subscribe(lambda run: received.append((run, threading.get_ident())))]
+    cancels = [
+        traces.subscribe(spoil),
+        traces.subscribe(lambda run: received.append((run, threading.get_ident()))),
+    ]
     with traces.run("first", attributes={"kept": True}) as first:
         pass
     traces.flush()

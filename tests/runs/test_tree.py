@@ -14,13 +14,16 @@ def tangles(draw):
     steps = draw(st.integers(1, 8))
     parents = st.sampled_from([None, "missing", *map(str, range(steps))])
     records = [
-        SpanRecord("t", str(i), "step", "agent", "completed", i, 50, parent_id=draw(parents)) for i in range(steps)
+        SpanRecord("t", str(i), "step", "agent", "completed", i, 50, parent_id=draw(parents))
+        for i in range(steps)
     ]
     records[0].is_root = draw(st.booleans())
     counts = st.integers(0, 1000)
     for i in range(steps, steps + draw(st.integers(1, 8))):
         usage = usage_of(Tokens(draw(st.booleans()), 1000 + draw(counts), draw(counts), draw(counts)), None)
-        records.append(SpanRecord("t", str(i), "call", "model", "completed", i, 50, draw(parents), usage=usage))
+        records.append(
+            SpanRecord("t", str(i), "call", "model", "completed", i, 50, draw(parents), usage=usage)
+        )
     return records
 
 

@@ -22,7 +22,8 @@ def write_from_four_processes(keys):
     start = time.time() + 1
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(Process(sys.executable, "-c", WRITE_MANY, name, start, warlock=keys)) for name in "abcd"
+            stack.enter_context(Process(sys.executable, "-c", WRITE_MANY, name, start, warlock=keys))
+            for name in "abcd"
         ]
         assert [writer.popen.wait(60) for writer in writers] == [0] * 4
         assert [writer.output for writer in writers] == [""] * 4

@@ -139,3 +139,6 @@ def compact() -> None:
         if connection.vendor == "sqlite":
             cursor.execute("VACUUM")
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        else:
+            tables = connection.introspection.table_names(cursor)
+            cursor.execute(f"VACUUM FULL {', '.join(name for name in tables if name.startswith('warlock_'))}")
