@@ -1,21 +1,25 @@
 """The `warlock` fixture: an empty store for each test, and the check for swallowed errors."""
 
 import os
-import sys
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from django.conf import settings
-from django.test import Client
+from django.test import Client, override_settings
 
 import traces
 from tests.support.api import DEFAULT_PATH, Api
 from tests.support.waiting import TIMEOUT
+from traces.safety import faults
+from traces.store.backend import FILE_NAME
+from traces.store.connection import session
 
 
 class Warlock(Api):
     def __init__(self, override, **keys):
         self._override = override
-        self.data_dir = keys["DATA_DIR"]
         override(WARLOCK=keys)
 
     @property
@@ -23,14 +27,17 @@ class Warlock(Api):
         """The current WARLOCK setting. Pass it to a subprocess as `warlock=` to share this store."""
         return settings.WARLOCK
 
+    @property
+    def data_dir(self):
+        return self.keys["DATA_DIR"]
+
     def configure(self, **keys):
         """Change WARLOCK keys until the test ends."""
         self.flush()
         self._override(WARLOCK={**self.keys, **keys})
 
     def flush(self):
-        if hasattr(traces, "flush"):
-            traces.flush(TIMEOUT)
+        traces.flush(TIMEOUT)
 
     def send(self, method, path, **options):
         """Make any request under the mount point, with the test client's options, after a flush."""
@@ -42,11 +49,26 @@ class Warlock(Api):
         return self.send("GET", path, query_params=params)
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """A migrated data folder, which is far quicker to copy than to make."""
+    folder = tmp_path_factory.mktemp("template") / "warlock"
+    with override_settings(DEBUG=True, WARLOCK={"DATA_DIR": folder}), session():
+        pass
+    with closing(sqlite3.connect(folder / FILE_NAME)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    return folder
+
+
 @pytest.fixture
-def warlock(request, override, tmp_path):
+def warlock(request, override, empty_store, tmp_path):
+    # What an earlier test left in the queue must not land in this store.
+    traces.flush(TIMEOUT)
     keys = {"DATA_DIR": tmp_path / "warlock"}
     if os.environ.get("WARLOCK_TEST_DATABASE") == "postgresql":
         keys["DATABASE"] = request.getfixturevalue("postgres_database")
+    else:
+        shutil.copytree(empty_store, keys["DATA_DIR"], ignore=shutil.ignore_patterns("*-wal", "*-shm"))
     warlock = Warlock(override, **keys)
     yield warlock
     warlock.flush()
@@ -54,8 +76,7 @@ def warlock(request, override, tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_swallowed_errors(request):
-    faults = getattr(sys.modules.get("traces.safety"), "faults", {})
     faults.clear()
     yield
-    if faults and not request.node.get_closest_marker("allow_faults"):
-        raise ExceptionGroup(f"Warlock swallowed errors in {', '.join(faults)}", list(faults.values()))
+    if not request.node.get_closest_marker("allow_faults"):
+        assert not faults, "Warlock swallowed errors; their tracebacks are in the captured log"
