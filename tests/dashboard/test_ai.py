@@ -5,10 +5,11 @@ from urllib.parse import quote
 import pytest
 
 from example.provider import Answer, error
+from tests.support.api import spans
 from tests.support.collected import call, collect, eventful, span
 from traces import conf, safety
 
-HOSTILE = '<img src=x onerror=alert(1)>{{ 7|add:7 }}"\'</title>'
+HOSTILE = "<img src=x onerror=alert(1)>{{ 7|add:7 }}\"'</title>"
 
 
 def text_of(response):
@@ -114,13 +115,16 @@ def test_attempts_are_drawn_with_the_wait_between_them(warlock):
 
 def test_a_real_call_shows_no_content(warlock, provider, openai_client):
     provider.queue(error(429, retry_after=0.01), Answer("The secret answer", finish="length"))
-    openai_client.chat.completions.create(model="gpt-4o-mini", messages=[{"role": "user", "content": "My secret"}])
+    openai_client.chat.completions.create(
+        model="gpt-4o-mini", messages=[{"role": "user", "content": "My secret"}]
+    )
     [run] = warlock.runs()
     page = warlock.fetch("/ai", run=run["traceId"])
     assert "secret" not in page.text
     assert 'data-tone="ok"' not in page.text.partition('id="detail"')[0]
     assert re.search(r"cut off.*429, waited .*, then 200", text_of(page))
-    assert f"/__warlock/calls/{warlock.run(run['traceId'])['root']['spanId']}" in page.text
+    [model_call] = spans(warlock.run(run["traceId"]), "model")
+    assert f"/__warlock/calls/{model_call['spanId']}" in page.text
 
 
 def test_unknown_figures_are_never_zero(warlock):
@@ -140,7 +144,10 @@ def test_a_request_filter_opens_that_requests_run(warlock, three_runs, path):
 
 
 def test_a_long_run_is_paged_and_loads_span_details_on_demand(warlock):
-    tools = [span(f"tool {n}", type="tool", at=n, spanId=f"n{n}", attributes={"row": f"#{n}!"}) for n in range(1250)]
+    tools = [
+        span(f"tool {n}", type="tool", at=n, spanId=f"n{n}", attributes={"row": f"#{n}!"})
+        for n in range(1250)
+    ]
     collect(span("Batch", *tools), "long")
     assert "#1249!" in warlock.fetch("/ai/span", run="long", span="n1249").text
     last_page = warlock.fetch("/ai", run="long", spans=1200).text
@@ -150,9 +157,20 @@ def test_a_long_run_is_paged_and_loads_span_details_on_demand(warlock):
 
 def test_recorded_text_stays_text(warlock):
     decision = dict.fromkeys(["type", "tripIndex", "counting", "reason", "replaced"], HOSTILE)
-    attributes = {HOSTILE: HOSTILE, "items": 1, "consent": HOSTILE, "origin": HOSTILE, "compactions": [decision, 7]}
+    attributes = {
+        HOSTILE: HOSTILE,
+        "items": 1,
+        "consent": HOSTILE,
+        "origin": HOSTILE,
+        "compactions": [decision, 7],
+    }
     child = call(HOSTILE, model=HOSTILE, spanId=HOSTILE, error={"type": HOSTILE, "message": HOSTILE})
-    collect(span(HOSTILE, child, type=HOSTILE, attributes=attributes), HOSTILE, requestId=HOSTILE, sessionId=HOSTILE)
+    collect(
+        span(HOSTILE, child, type=HOSTILE, attributes=attributes),
+        HOSTILE,
+        requestId=HOSTILE,
+        sessionId=HOSTILE,
+    )
     page = warlock.fetch("/ai", run=HOSTILE, requestId=HOSTILE, sessionId=HOSTILE)
     assert "<img" not in page.text
     assert HOSTILE in text_of(page)

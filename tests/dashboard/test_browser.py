@@ -194,7 +194,9 @@ def test_copy_and_clear(page, server, console_errors):
 def test_only_the_apps_own_pages_may_frame_the_dashboard(page, server, console_errors):
     collect(call("Framed"))
     traces.flush()
-    add_frame = "src => document.body.append(Object.assign(document.createElement('iframe'), {src, width: 900}))"
+    add_frame = (
+        "src => document.body.append(Object.assign(document.createElement('iframe'), {src, width: 900}))"
+    )
     page.goto(f"{server.url}/ping/")
     page.evaluate(add_frame, f"{server.dashboard}/ai?embed=1")
     frame = page.frame_locator("iframe")
@@ -216,7 +218,10 @@ def test_pages_are_accessible_and_fit_the_window(page, server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 2000})
     collect(eventful(), "full", requestId="r1", sessionId="chat")
-    collect(call("x" * 300, model="y" * 200, status="failed", error={"type": "Error", "message": "z" * 400}), "wide")
+    collect(
+        call("x" * 300, model="y" * 200, status="failed", error={"type": "Error", "message": "z" * 400}),
+        "wide",
+    )
     overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.id)"
     for path in ("/ai", "/ai?run=full&sessionId=chat", "/ai?run=wide", "/ai?requestId=none"):
         visit(page, server, path)

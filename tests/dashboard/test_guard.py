@@ -51,7 +51,9 @@ def test_local_host_names_pass_whatever_the_project_allows(host, override):
     assert ask(Host=host).status_code == 200
 
 
-@pytest.mark.parametrize("host", ["shop.example", "localhost.example", "notlocalhost", "127.0.0.1.example", ""])
+@pytest.mark.parametrize(
+    "host", ["shop.example", "localhost.example", "notlocalhost", "127.0.0.1.example", ""]
+)
 def test_other_host_names_are_refused(host, override, caplog):
     override(USE_X_FORWARDED_HOST=True)
     assert ask(Host=host, X_Forwarded_Host="localhost").status_code == 404

@@ -63,7 +63,10 @@ def test_static_files_are_cached_only_under_their_version(client):
     stale = client.get("/__warlock/static/v0/js/main.js")
     assert stale["Cache-Control"] == "no-cache"
     assert stale["Content-Type"].startswith("text/javascript")
-    assert client.get("/__warlock/static/v0/js/main.js", headers={"If-None-Match": stale["ETag"]}).status_code == 304
+    assert (
+        client.get("/__warlock/static/v0/js/main.js", headers={"If-None-Match": stale["ETag"]}).status_code
+        == 304
+    )
     assert client.get("/__warlock/static/../pyproject.toml").status_code == 404
 
 

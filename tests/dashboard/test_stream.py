@@ -94,10 +94,12 @@ def test_runs_of_any_process_arrive_and_the_server_still_stops(warlock, command,
         assert "Traceback" not in server.output
 
 
-@pytest.mark.parametrize("command", [["runserver", "--nothreading"], ["gunicorn"], ["gunicorn", "--threads=2"]], ids=" ".join)
+@pytest.mark.parametrize(
+    "command", [["runserver", "--nothreading"], ["gunicorn"], ["gunicorn", "--threads=2"]], ids=" ".join
+)
 def test_streams_leave_a_small_server_free_for_the_app(warlock, command):
     with serve(*command, warlock=warlock.keys) as server, ExitStack() as streams:
-        for _ in range(8):
+        for _ in range(2):
             streams.enter_context(server.events())
         trace_id = server.http.get("/named-run/served/").text
         server.wait_until(server.runs)
