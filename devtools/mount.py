@@ -17,7 +17,7 @@ def respond(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that `owns` accepted. Never raises, and never reaches the host's views or logs."""
     from devtools import guard
 
-    response = guard.refusal(request)
+    response: HttpResponseBase | None = guard.refusal(request)
     if response is None:
         from devtools.views import routing
 

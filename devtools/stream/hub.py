@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from channels.layers import InMemoryChannelLayer
+from channels.layers import InMemoryChannelLayer  # type: ignore[import-untyped]
 
 from traces.store import notices
 from traces.store.errors import StoreUnavailable

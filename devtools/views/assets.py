@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import re_path
-from whitenoise import WhiteNoise
+from whitenoise import WhiteNoise  # type: ignore[import-untyped]
 from xxhash import xxh64_hexdigest
 
 from devtools.views.responses import ASSETS

@@ -87,8 +87,9 @@ def test_without_traces_the_tab_says_how_to_enable_it(warlock, monkeypatch):
     assert answer["message"] in text_of(warlock.fetch("/ai", run="any"))
 
 
-def test_an_unusable_store_says_how_to_fix_it(warlock):
-    warlock.data_dir.write_text("a file in the folder's place")
+def test_an_unusable_store_says_how_to_fix_it(warlock, tmp_path):
+    (tmp_path / "taken").write_text("a file in the folder's place")
+    warlock.configure(DATA_DIR=tmp_path / "taken", DATABASE=None)
     answer = warlock.get("/api/ai")
     assert (answer["available"], answer["runs"]) == (False, [])
     assert "DATA_DIR" in answer["message"]

@@ -33,10 +33,11 @@ def test_a_path_that_only_starts_alike_is_the_hosts(client):
     assert "Using the URLconf" in client.get("/__warlocks").text
 
 
-def test_nothing_is_mounted_or_written_without_debug(client, warlock, override):
+def test_nothing_is_mounted_or_written_without_debug(client, warlock, override, tmp_path):
+    warlock.configure(DATA_DIR=tmp_path / "new")
     override(DEBUG=False)
     assert client.get("/__warlock/api/ai").status_code == 404
-    assert not warlock.data_dir.exists()
+    assert not (tmp_path / "new").exists()
 
 
 def test_links_follow_the_mount_point_and_script_prefix(client, warlock, override):
