@@ -90,8 +90,9 @@ def _suggest(key: str) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Remove it. The keys are {', '.join(PARSERS)}."
 
 
-def _forget(**_: Any) -> None:
+def forget(**_: Any) -> None:
+    """Read the setting again at its next use."""
     _read.cache_clear()
 
 
-setting_changed.connect(_forget)
+setting_changed.connect(forget)

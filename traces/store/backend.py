@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import os
+from pathlib import Path
 from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -54,7 +56,7 @@ def make_connection(config: conf.Config) -> BaseDatabaseWrapper:
 
 
 def _sqlite(config: conf.Config) -> dict[str, Any]:
-    mode = "ro" if conf.role == "reader" else "rwc"
+    mode = _read_only(config.data_dir / FILE_NAME) if conf.role == "reader" else "rwc"
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": f"{(config.data_dir / FILE_NAME).as_uri()}?mode={mode}",
@@ -65,9 +67,18 @@ def _sqlite(config: conf.Config) -> dict[str, Any]:
     }
 
 
+def _read_only(file: Path) -> str:
+    """Plain `ro` would still create the WAL's two files, and write to one of them."""
+    if not os.path.exists(f"{file}-wal"):  # No process has the store open.
+        return "ro&immutable=1"
+    return "ro&readonly_shm=1" if os.path.exists(f"{file}-shm") else "ro"
+
+
 def _postgresql(database: dict[str, Any]) -> dict[str, Any]:
     options = {"connect_timeout": 3, **database.get("OPTIONS", {})}
     options.pop("pool", None)
+    if conf.role == "reader":
+        options["options"] = f"{options.get('options', '')} -c default_transaction_read_only=on"
     return database | {
         "OPTIONS": options,
         "AUTOCOMMIT": True,

@@ -48,7 +48,7 @@ class _Pool:
                 schema.prepare(connection, config)
                 place = _place(config)
             yield connection
-            reusable = True
+            reusable = conf.role != "reader"  # It may have been opened on a store that was at rest.
         finally:
             with suppress(AttributeError):
                 del connections[ALIAS]

@@ -1,0 +1,56 @@
+import json
+import os
+import signal
+import sys
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import click
+
+from devtools.cli import options, stores
+from devtools.cli.terminal import Failure
+
+LAUNCH_FOLDER = Path(__file__).resolve().parents[1] / "launch"
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@options.keys(limits=True)
+@options.store
+@click.argument("argv", metavar="COMMAND [ARGS]...", nargs=-1, required=True, type=click.UNPROCESSED)
+def command(argv: tuple[str, ...], keys: dict[str, Any], data_dir: Path | None, database: str | None) -> None:
+    """Run a Django project with Warlock, and no file edited.
+
+    COMMAND may be a server, a worker or a script. Records go to the project's own .warlock folder, unless an
+    option says otherwise.
+
+    \b
+        warlock run python manage.py runserver
+        warlock run celery -A shop worker
+    """
+    plan = {
+        "keys": keys | stores.location(data_dir, database),
+        "pid": os.getpid(),
+        "abi": sysconfig.get_config_var("EXT_SUFFIX"),
+        "python": "{}.{}".format(*sys.version_info),
+        "home": str(LAUNCH_FOLDER.parents[2]),
+        "libraries": _libraries(),
+    }
+    path = os.pathsep.join(filter(None, [str(LAUNCH_FOLDER), os.environ.get("PYTHONPATH")]))
+    # Python ignores these two, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        # The command replaces this process, so signals, the terminal and the exit code are its own.
+        os.execvpe(argv[0], argv, os.environ | {"PYTHONPATH": path, "WARLOCK_RUN": json.dumps(plan)})
+    except (OSError, ValueError) as error:
+        failure = Failure(f"Cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}.")
+        failure.exit_code = 127 if isinstance(error, FileNotFoundError) else 126  # as shells do
+        raise failure from None
+
+
+def _libraries() -> list[str]:
+    """Where Warlock's dependencies are installed."""
+    specs = filter(None, map(find_spec, ("channels", "msgspec")))
+    return sorted({str(Path(spec.origin).parents[1]) for spec in specs if spec.origin})

@@ -1,0 +1,1 @@
+"""The recording proxy: Daphne in front, one upstream behind, and an `Exchange` watching in between."""

@@ -1,0 +1,119 @@
+"""Daphne, with every request that is not for the dashboard handed to a `Relay`.
+
+Proxied requests stay below ASGI, where Daphne would hold each upload to its end, drop headers that have an
+underscore, add its own, and have no way to cut a response short.
+"""
+
+import functools
+import io
+import sys
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import unquote
+
+import click
+from django.core.handlers.asgi import ASGIRequest
+
+from devtools import guard, mount
+from devtools.cli.proxy.relay import Relay, write_error, write_whole
+from devtools.cli.proxy.upstream import Headers, Upstream, value_of
+from devtools.cli.server import DashboardServer
+
+# isort: split
+from daphne.http_protocol import WebRequest  # after Daphne's server, which chooses Twisted's reactor
+
+MAX_HEADER_BYTES = 128 * 1024
+# How long a token may wait while the writer's thread holds the interpreter. Python's default is 5 ms.
+SWITCH_INTERVAL_S = 0.0005
+
+
+class ProxyServer(DashboardServer):
+    def __init__(self, application: Callable[..., Any], host: str, port: int, upstream: Upstream) -> None:
+        super().__init__(application, host, port)
+        self.upstream = upstream
+        self.ready_callable = self._take_over_requests
+
+    def announce(self, url: str) -> None:
+        click.echo(f"Warlock proxy: use {url} in place of {self.upstream.url}")
+        super().announce(url)
+
+    def _take_over_requests(self) -> None:
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
+        build = self.http_factory.buildProtocol
+
+        def build_protocol(address: object) -> Any:
+            protocol = build(address)
+            protocol.requestFactory = _Request
+            return protocol
+
+        self.http_factory.buildProtocol = build_protocol
+
+
+class _Request(WebRequest):  # type: ignore[misc]
+    _relay: Relay | None = None
+    _refuse: Callable[[], None] | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.channel.totalHeadersSize = MAX_HEADER_BYTES
+
+    def gotLength(self, length: int | None) -> None:
+        """The headers are here. Twisted itself would name the method and path only after the body."""
+        channel = self.channel
+        self.method, self.uri, self.clientproto = channel._command, channel._path, channel._version
+        headers = [
+            (name, value) for name, values in self.requestHeaders.getAllRawHeaders() for value in values
+        ]
+        seen = self._as_django_sees_it(headers)
+        if mount.owns(seen):
+            super().gotLength(length)
+        elif refusal := guard.refusal(seen):
+            answer = refusal.status_code, dict(refusal.headers), refusal.content
+            self._refuse = functools.partial(write_whole, self, *answer)
+        elif problem := self._problem(headers):
+            self._refuse = functools.partial(write_error, self, *problem)
+        else:
+            self._relay = Relay(self, self.server.upstream, headers, has_body=length != 0)
+
+    def _as_django_sees_it(self, headers: Headers) -> ASGIRequest:
+        scope = {
+            "method": self.method.decode(),
+            "path": unquote(self.uri.partition(b"?")[0]),
+            "headers": [(name.lower(), value) for name, value in headers],
+            "client": (self.client.host, self.client.port),
+        }
+        return ASGIRequest(scope, io.BytesIO())
+
+    def _problem(self, headers: Headers) -> tuple[int, str] | None:
+        if self.method == b"CONNECT" or not self.uri.startswith(b"/") or not self.uri.isascii():
+            return (
+                400,
+                "Warlock's proxy forwards paths to one upstream. Use it as a base URL, not as HTTP_PROXY.",
+            )
+        if value_of(headers, b"upgrade").lower() == b"websocket":
+            return 501, "Warlock's proxy does not carry WebSockets. Have the client use HTTP."
+        return None
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if self._relay:
+            self._relay.upload(data)
+        elif not self._refuse:
+            super().handleContentChunk(data)
+
+    def requestReceived(self, command: bytes, path: bytes, version: bytes) -> None:
+        if self._relay:
+            self._relay.uploaded()
+        elif self._refuse:
+            self._refuse()
+            self.finish()
+        else:
+            super().requestReceived(command, path, version)
+
+    def finish(self) -> None:
+        self._relay = self._refuse = None  # Daphne keeps a request for a second more.
+        super().finish()
+
+    def connectionLost(self, reason: object) -> None:
+        if self._relay:
+            self._relay.client_left()
+        super().connectionLost(reason)
