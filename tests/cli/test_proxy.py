@@ -235,9 +235,10 @@ def test_an_unreachable_upstream_is_a_recorded_502_and_no_key_is_stored(tmp_path
 def test_stopping_stores_open_and_waiting_calls(provider, warlock, signum):
     provider.queue(error(429, retry_after=100), Answer("One two three", pause_after=2))
     with listening("proxy", "--to", provider.url, *store_options(warlock)) as proxy, proxy.events():
-        body = {"model": "m", "messages": HELLO, "stream": True}
-        proxy.http.post("/v1/chat/completions", json=body, headers={"x-stainless-retry-count": "0"})
-        with proxy.http.stream("POST", "/v1/chat/completions", json=body):
+        # Not through httpx, which this process records too.
+        body = json.dumps({"model": "m", "messages": HELLO, "stream": True}).encode()
+        send(proxy.port, "POST", "/v1/chat/completions", [("x-stainless-retry-count", "0")], body).read()
+        with send(proxy.port, "POST", "/v1/chat/completions", [], body):
             assert proxy.stop(signum, timeout=15) == 0
         assert "Traceback" not in proxy.output
     assert sorted(run["status"] for run in warlock.runs()) == ["cancelled", "failed"]

@@ -16,7 +16,7 @@ ERRORS = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutExce
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _HOP_BY_HOP = frozenset(
-    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "  # noqa: SIM905
+    b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
     b"transfer-encoding upgrade".split()
 )
 _EXAMPLE = "Write a URL such as https://api.anthropic.com or http://localhost:11434."
