@@ -1,9 +1,9 @@
 """Finds the app's own line on the stack."""
 
-import asyncio
 import os
 import sys
 import sysconfig
+import threading
 from types import FrameType
 from typing import Literal, NamedTuple
 
@@ -12,13 +12,21 @@ _LIBRARIES = (
     *(os.path.join(sysconfig.get_path(name), "") for name in ("stdlib", "purelib", "platlib", "scripts")),
     *(os.path.join(_WARLOCK, name, "") for name in ("traces", "devtools")),
 )
-_EVENT_LOOP = tuple(
-    os.path.join(os.path.dirname(asyncio.__file__), name)
-    for name in ("events.py", "base_events.py", "runners.py")
+# Event loops and thread pools: what lies below them on the stack did not ask for the work above.
+_RUNNERS = frozenset(
+    os.path.join(os.path.dirname(threading.__file__), *name.split("/"))
+    for name in (
+        *("asyncio/events.py", "asyncio/base_events.py", "asyncio/runners.py"),
+        *("threading.py", "concurrent/futures/thread.py"),
+    )
+)
+# Packages that retry a model call by themselves.
+_SDKS = frozenset(
+    {"aiobotocore", "anthropic", "botocore", "genai", "groq", "litellm", "mistralai", "ollama", "openai"}
 )
 _TYPED_IN = ("<string>", "<stdin>", "<console>", "<python-input", "<ipython-input")
 
-_Kind = Literal["app", "library", "loop"]
+_Kind = Literal["app", "library", "sdk", "runner"]
 _kinds: dict[str, _Kind] = {}
 
 
@@ -33,36 +41,48 @@ class CallSite(NamedTuple):
 
 def _classify(file: str) -> _Kind:
     kind: _Kind = "app"
-    if file in _EVENT_LOOP:
-        kind = "loop"
+    if file in _RUNNERS:
+        kind = "runner"
     elif file.startswith("<"):
         kind = "app" if file.startswith(_TYPED_IN) else "library"
     elif file.startswith(_LIBRARIES) or not {"site-packages", "dist-packages"}.isdisjoint(file.split(os.sep)):
-        kind = "library"
+        kind = _classify_library(file)
     _kinds[file] = kind
     return kind
+
+
+def _classify_library(file: str) -> _Kind:
+    package = file.rpartition(f"-packages{os.sep}")[2].removeprefix(f"google{os.sep}").partition(os.sep)[0]
+    return "sdk" if package in _SDKS else "library"
 
 
 def is_app_file(file: str) -> bool:
     return (_kinds.get(file) or _classify(file)) == "app"
 
 
+def site_of(frame: FrameType) -> CallSite:
+    return CallSite(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+
+
 def locate() -> tuple[CallSite | None, FrameType]:
-    """The app's innermost line, and the library frame that it called.
+    """The app's innermost line, and the outermost frame under it of a provider's SDK, else of any library.
 
     The search stops at the event loop: the line that started the loop did not make this call.
     """
-    entry = sys._getframe()
-    frame = entry.f_back
+    # This function's own frame must stay out of its variables: that cycle would keep the app's frames alive.
+    entry, sdk = sys._getframe(1), None
+    frame: FrameType | None = entry
     while frame is not None:
-        code = frame.f_code
-        kind = _kinds.get(code.co_filename) or _classify(code.co_filename)
-        if kind == "app":
-            return CallSite(code.co_filename, frame.f_lineno, code.co_name), entry
-        if kind == "loop":
-            break
+        file = frame.f_code.co_filename
+        kind = _kinds.get(file) or _classify(file)
+        if kind != "library":
+            if kind == "app":
+                return site_of(frame), sdk or entry
+            if kind == "runner":
+                break
+            sdk = frame
         entry, frame = frame, frame.f_back
-    return None, entry
+    return None, sdk or entry
 
 
 def call_site() -> CallSite | None:

@@ -8,8 +8,11 @@ from traces.safety import broken_hooks, hint
 
 # The module to wait for, and the module here whose `attach(module)` hooks it.
 HTTP_HOOKS = {
+    "aiohttp": "aiohttp",
+    "botocore.httpsession": "urllib3",
     "httpx": "httpx",
     "httpx2": "httpx",
+    "requests.adapters": "urllib3",
 }
 OTHER_HOOKS = {
     "uvicorn.server": "uvicorn",

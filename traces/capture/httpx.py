@@ -1,31 +1,24 @@
 """httpx and httpx2, which most providers' SDKs send through."""
 
 import functools
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from types import ModuleType
 from typing import Any
 
-from traces.capture.exchange import Exchange, Headers
-from traces.capture.sending import watch
+from traces.capture.copying import AsyncCopied, copied
+from traces.capture.exchange import Exchange, ReadRequest
+from traces.capture.sending import Hook, note_response, watch
 
 
 class _Tee:
-    """Passes a response's byte stream through, and copies each chunk."""
+    """Stands in for a response's byte stream."""
 
     def __init__(self, stream: Any, exchange: Exchange) -> None:
         self._warlock_stream, self._warlock_exchange = stream, exchange
+        exchange.unread = True
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_warlock_stream"), name)
-
-    def __enter__(self) -> Callable[[bytes], None]:
-        return self._warlock_exchange.feed
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error is None or kind is GeneratorExit:
-            self._warlock_exchange.finish("closed" if error else "eof")
-        else:
-            self._warlock_exchange.finish("error", error)
 
     def __del__(self) -> None:
         self._warlock_exchange.finish("dropped")
@@ -33,10 +26,7 @@ class _Tee:
 
 class _SyncTee(_Tee):
     def __iter__(self) -> Iterator[bytes]:
-        with self as feed:
-            for chunk in self._warlock_stream:
-                feed(chunk)
-                yield chunk
+        return copied(self._warlock_stream, self._warlock_exchange)
 
     def close(self) -> None:
         self._warlock_exchange.finish("closed")
@@ -44,16 +34,8 @@ class _SyncTee(_Tee):
 
 
 class _AsyncTee(_Tee):
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        chunks = aiter(self._warlock_stream)
-        try:
-            with self as feed:
-                async for chunk in chunks:
-                    feed(chunk)
-                    yield chunk
-        except GeneratorExit:
-            await chunks.aclose()
-            raise
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return AsyncCopied(aiter(self._warlock_stream), self._warlock_exchange)
 
     async def aclose(self) -> None:
         self._warlock_exchange.finish("closed")
@@ -67,19 +49,18 @@ def attach(module: ModuleType) -> None:
         (module.AsyncClient, module.AsyncByteStream, _AsyncTee),
     ):
         follow = functools.partial(_follow, type("Tee", (tee, stream), {}))
-        watch(client, "_send_single_request", _describe, follow)
+        watch(client, "_send_single_request", Hook(module.__name__, _describe, follow))
 
 
-def _describe(client: object, request: Any) -> tuple[str, str, Callable[[], tuple[Headers, bytes]]]:
+def _describe(client: object, request: Any, *_: Any, **__: Any) -> tuple[str, str, ReadRequest]:
     # A body that the app streams has no `_content`, and reading it here would use it up.
     return request.method, str(request.url), lambda: (request.headers.raw, getattr(request, "_content", b""))
 
 
 def _follow(tee: type[_Tee], exchange: Exchange, response: Any) -> None:
-    headers, content = response.headers, getattr(response, "_content", None)
     # A mock transport's response may arrive read, and so decompressed.
-    encoding = headers.get("content-encoding", "") if content is None else ""
-    exchange.respond(response.status_code, headers.get("content-type", ""), encoding)
+    content = getattr(response, "_content", None)
+    note_response(exchange, response.status_code, response.headers, decoded=content is not None)
     if exchange.endpoint is None:
         return
     if content is None:

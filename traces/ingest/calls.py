@@ -37,7 +37,8 @@ class Call:
     def tool_calls(self) -> list[Part]:
         """The tools that the answer asked for in full."""
         parts = self.answer.parts
-        whole = parts[:-1] if self.answer.truncated or self.answer.status is None else parts
+        broke_off = self.answer.status is None and not self.answer.finish_reason
+        whole = parts[:-1] if self.answer.truncated or broke_off else parts
         return [part for part in whole if part.kind == "tool_call"]
 
 
@@ -47,7 +48,7 @@ def prepare_call(exchange: Exchange) -> Write | None:
     if prompt is None:
         return None
     for attempt in (*exchange.earlier, exchange):
-        attempt.is_call = True
+        attempt.is_call = not exchange.endpoint.fetch
     answer, first_token_at = wire.read_response(exchange)
     format = exchange.endpoint.format
     span = _span(exchange, format, prompt, answer, first_token_at)

@@ -20,21 +20,28 @@ def update(batch: Batch, fetch: "Call") -> SpanRecord | None:
     if not fetch.answer.id or fetch.answer.status is None or (fetch.exchange.http_status or 0) >= 300:
         return None
     calls = read_spans(batch, "response_id", [fetch.answer.id])
-    if not calls or (calls[-1].usage and not calls[-1].attributes.keys() & {"pending", "usagePartial"}):
+    if not calls or not _is_waiting(calls[-1]):
         return None
     call, news = calls[-1], fetch.span
     attributes = {name: value for name, value in call.attributes.items() if name not in _FROM_THE_FETCH}
     attributes |= {name: news.attributes[name] for name in _FROM_THE_FETCH if name in news.attributes}
+    # The provider finished at some time before this fetch, so the duration is an upper bound.
+    attributes["endedBy"] = "fetch"
+    ending = {"status": news.status, "ended_at": news.ended_at, "error": news.error}
     updated = replace(
         call,
         name=loops.name_of(fetch, attributes.get("round", 1)),
-        status=news.status,
-        ended_at=news.ended_at,
         model=news.model or call.model,
         usage=news.usage or call.usage,
-        error=news.error,
+        attempts=[*call.attempts[:-1], *(replace(last, **ending) for last in call.attempts[-1:])],
         attributes=attributes,
+        **ending,
     )
     batch.collector(Runs).replace(updated)
     loops.hand_off(batch, fetch, updated)
     return updated
+
+
+def _is_waiting(call: SpanRecord) -> bool:
+    """It runs in the background, or its stream broke off before the provider's last word."""
+    return "pending" in call.attributes or "finishReason" not in call.attributes

@@ -1,6 +1,6 @@
 """Recognises a history that was sent before. Only messages that are new to this process are decoded."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +11,7 @@ from traces.formats.neutral import Message, Part, Prompt
 from traces.formats.reading import read_message
 
 CACHED_MESSAGES = 20_000
+MAX_REARRANGED = 64  # messages
 
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 # Apps and SDKs drop these from the history, or rewrite them.
@@ -59,6 +60,21 @@ class History:
 
     def continues(self) -> str | None:
         return self._key(self.reply.start, self._parts(self.reply)) if self.reply else None
+
+    def rearranged(self) -> Iterator[tuple[str, list[Part]]]:
+        """For an app that resends only some tool calls, or each beside its result.
+
+        Gives the `key` that each of the last tool calls would have had alone, with all that follows it.
+        """
+        end = len(self.entries)
+        for index in reversed(range(max(end - MAX_REARRANGED, 0), self.reply.stop)):
+            if self.entries[index].role not in ("assistant", "tool"):
+                return
+            if index and self.entries[index - 1].role == "assistant":
+                continue
+            parts = self._parts(range(index, end)) if self.entries[index].role == "assistant" else []
+            if first := next((part for part in parts if part.kind == "tool_call"), None):
+                yield self._key(index, [first]), parts
 
     def _read(self, index: int, key: bytes) -> Entry:
         entry = _Cache.old.get(key)

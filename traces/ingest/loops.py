@@ -1,5 +1,6 @@
 """Finds the run that a call belongs to, and the tools that ran between it and the call before."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -9,6 +10,7 @@ from traces.context import new_id
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Part
 from traces.ingest import decisions
+from traces.ingest.history import MAX_REARRANGED
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord, safe_error
 from traces.snapshot import clip
@@ -46,10 +48,7 @@ _decode = msgspec.json.Decoder(Asked).decode
 
 def place(batch: Batch, call: "Call") -> Placed:
     """Store the call's span in its run: the explicit one around it, the loop that it continues, or its own."""
-    results = [
-        part for part in call.history.added_parts() if part.kind in ("tool_result", "approval_response")
-    ]
-    previous, answered = _find_previous(batch, call, results) if results else (None, False)
+    previous, answered, results = _find_previous(batch, call)
     round = previous.round + 1 if previous else 1
     explicit = call.exchange.parent is not None
     span = replace(
@@ -100,7 +99,9 @@ def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
         span.trace_id, span.span_id, bool(span.parent_id), round, span.started_at, span.ended_at, tools
     )
     keys = [call.history.key(call.answer.parts), call.answer.id, _server_key(call, requests)]
-    for key in filter(None, keys):
+    if len(tools) > 1:
+        keys += [call.history.key([part]) for part in call.tool_calls[:MAX_REARRANGED]]
+    for key in dict.fromkeys(filter(None, keys)):
         batch.insert(
             Handoff, key=_scoped(key, span), trace_id=span.trace_id, span_id=span.span_id, data=dumps(asked)
         )
@@ -115,11 +116,28 @@ def _scoped(key: str, span: SpanRecord) -> str:
     return f"{span.request_id or ''} {key}"[:600]
 
 
-def _find_previous(batch: Batch, call: "Call", results: list[Part]) -> tuple[Asked | None, bool]:
-    """The call that asked for these results, and whether another has brought them already."""
-    key = call.history.continues() or call.prompt.previous_response_id or _server_key(call, results)
-    if not key:
-        return None, False
+def _find_previous(batch: Batch, call: "Call") -> tuple[Asked | None, bool, list[Part]]:
+    """The call that asked for this one's results, whether another has brought them already, and the results."""
+    for key, results in _leads(call):
+        previous, answered = _claim(batch, call, key, results)
+        if previous:
+            return previous, answered, results
+    return None, False, []
+
+
+def _leads(call: "Call") -> Iterator[tuple[str, list[Part]]]:
+    """The keys that the round before may have left, likeliest first, each with the results that it implies."""
+    if results := _results(call.history.added_parts()):
+        keys = (call.history.continues(), call.prompt.previous_response_id, _server_key(call, results))
+        yield from ((key, results) for key in keys if key)
+        yield from ((key, _results(parts)) for key, parts in call.history.rearranged())
+
+
+def _results(parts: list[Part]) -> list[Part]:
+    return [part for part in parts if part.kind in ("tool_result", "approval_response")]
+
+
+def _claim(batch: Batch, call: "Call", key: str, results: list[Part]) -> tuple[Asked | None, bool]:
     rows = batch.sql(
         "SELECT answered, data FROM warlock_handoff WHERE key = %s ORDER BY seq DESC LIMIT %s",
         [_scoped(key, call.span), MAX_CANDIDATES],
@@ -138,7 +156,7 @@ def _find_previous(batch: Batch, call: "Call", results: list[Part]) -> tuple[Ask
         asked, answered = candidate
         return (
             asked.span_id == call.exchange.after_call_id,
-            ids == {id for id, _ in asked.tools},
+            ids <= {id for id, _ in asked.tools},
             not answered,
         )
 

@@ -3,12 +3,17 @@
 from bisect import bisect_left
 from itertools import accumulate
 
-from traces.capture.exchange import Exchange
+from traces.capture.exchange import MAX_RESPONSE_BYTES, Exchange
 from traces.formats.compression import decode_chunks
 from traces.formats.neutral import Answer, Error, Prompt
 from traces.formats.reading import read_answer, read_prompt
 from traces.runs.records import safe_error
 from traces.shapes import Status
+
+_NOT_CAPTURED = (
+    f"Warlock did not see how this call ended: the response passed {MAX_RESPONSE_BYTES >> 20} MB,"
+    " or the hook for its HTTP client is broken. The app was not affected."
+)
 
 
 def request_headers(exchange: Exchange) -> list[tuple[str, str]]:
@@ -52,6 +57,8 @@ def outcome(exchange: Exchange, answer: Answer) -> tuple[Status, Error | None]:
         return answer.status, answer.error and safe_error(answer.error.type, answer.error.message)
     if exchange.error and exchange.error_status == "failed":
         return "failed", safe_error(*exchange.error)
+    if exchange.ending == "lost":
+        return "incomplete", safe_error("NotCaptured", _NOT_CAPTURED)
     if exchange.ending != "eof":
         return "cancelled", None
     if answer.unreadable:

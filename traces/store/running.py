@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from traces.capture.exchange import Exchange, open_exchanges
+from traces.capture.exchange import Exchange
+from traces.capture.unfinished import open_exchanges
 from traces.formats.jsontext import dumps, loads
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord, safe_error
