@@ -38,7 +38,7 @@ const onceVisible = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) if (isIntersecting) load(target);
 });
 
-async function load(part) {
+export async function load(part) {
   onceVisible.unobserve(part);
   loaded.add(part);
   const { page, error } = await fetchPage(part.dataset.load).catch(() => ({ error: UNREACHABLE }));

@@ -1,5 +1,5 @@
 // Links with [data-pane] load one region and change the address, so Back and reload keep the view.
-import { fetchPage, root, updated } from "./page.js";
+import { fetchPage, load, root, updated } from "./page.js";
 import { patchInPlace } from "./reading.js";
 
 const embedded = document.body.classList.contains("embed");
@@ -76,8 +76,12 @@ export async function leaveDetail() {
 }
 
 /** Opens the folds around, and directly in, the element that the address's #fragment names. */
-export function revealTarget() {
-  const target = location.hash && document.getElementById(decodeURIComponent(location.hash.slice(1)));
+export async function revealTarget() {
+  const id = decodeURIComponent(location.hash.slice(1));
+  if (!id) return;
+  const holder = document.querySelector(`[data-holds~="${CSS.escape(id)}"]:empty`);
+  if (holder) await load(holder);
+  const target = document.getElementById(id);
   if (!target) return;
   let fold = target.querySelector(":scope > details") ?? target.closest("details");
   for (; fold; fold = fold.parentElement.closest("details")) fold.open = true;

@@ -144,16 +144,16 @@ def test_a_request_filter_opens_that_requests_run(warlock, three_runs, path):
     assert 'class="waterfall"' in page
 
 
-def test_a_long_run_is_paged_and_loads_span_details_on_demand(warlock):
+def test_a_long_run_loads_rows_and_details_on_demand(warlock):
     tools = [
-        span(f"tool {n}", type="tool", at=n, spanId=f"n{n}", attributes={"row": f"#{n}!"})
-        for n in range(1250)
+        span("tool", type="tool", at=n, spanId=f"n{n}", attributes={"row": f"#{n}!"}) for n in range(250)
     ]
-    collect(span("Batch", *tools), "long")
-    assert "#1249!" in warlock.fetch("/ai/span", run="long", span="n1249").text
-    last_page = warlock.fetch("/ai", run="long", spans=1200).text
-    assert last_page.count('class="wf-row"') == 51
-    assert "#1249!" not in last_page
+    page = warlock.fetch("/ai", run=collect(span("Batch", *tools), "long")).text
+    later = re.findall(r'wf-later" data-load="/__warlock([^"]*)"', page)
+    parts = [page, *(warlock.send("GET", html.unescape(url)).text for url in later)]
+    assert [part.count('class="wf-row"') for part in parts] == [100, 100, 51]
+    assert "#249!" not in parts[-1]
+    assert "#249!" in warlock.fetch("/ai/span", run="long", span="n249").text
 
 
 def test_recorded_text_stays_text(warlock):

@@ -87,6 +87,14 @@ def test_an_open_run_grows_in_place_and_keeps_what_it_loaded(page, server):
     expect(page.get_by_text("Span id")).to_be_visible()
 
 
+def test_a_link_or_scrolling_reaches_any_span_of_a_long_run(page, server):
+    calls = [call(f"Round {n}", at=n, spanId=f"n{n}") for n in range(500)]
+    visit(page, server, f"/ai?run={collect(span('Long', *calls))}#span-n321")
+    expect(page.locator("#span-n321").get_by_text("Span id")).to_be_in_viewport()
+    page.get_by_role("heading", name="Ids").scroll_into_view_if_needed()
+    expect(page.get_by_text("Round 499")).to_be_attached()
+
+
 def test_pause_holds_updates_until_resumed(page, server):
     visit(page, server)
     witness = page.context.new_page()

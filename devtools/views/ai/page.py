@@ -6,10 +6,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
 from devtools.views.ai import api, figures
-from devtools.views.ai.spans import SpanChart, walk
+from devtools.views.ai.spans import SpanChart, row_id, walk
 from devtools.views.links import here, href
 from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
+from devtools.views.waterfall import Row
 from traces import conf
 from traces.store import runs
 
@@ -18,7 +19,8 @@ CHIPS = {"sessionId": "Session", "model": "Model", "name": "Name", "since": "Fro
 FILTERS = ("requestId", "status", *CHIPS)
 # A larger run loads each span's details when its row is opened.
 MAX_INLINE_SPANS = 40
-SPANS_PER_PAGE = 1200
+# Rows past the first chunk load as they are scrolled to.
+CHUNK = 100
 
 
 @storeless
@@ -43,13 +45,13 @@ def runs_page(request: HttpRequest) -> HttpResponse:
         context |= api.find_runs(where, window)
     if context.get("runs"):
         context["pager"] = window.pager(request, context["aggregate"]["traces"])
-        context["rows"] = [(run, here(request, run=run["traceId"], spans=None)) for run in context["runs"]]
+        context["rows"] = [(run, here(request, run=run["traceId"])) for run in context["runs"]]
         # One request's page opens on its first run, which stays the same as later ones arrive.
         if where.request_id and "run" not in request.GET and not params.flag(request, "closed"):
             context["selected"] = context["runs"][-1]["traceId"]
     if context["available"] and context["selected"] and wants(request, "detail"):
-        context |= _run_context(request, context["selected"])
-    context["close_url"] = here(request, run=None, spans=None, closed=where.request_id and 1)
+        context |= _run_context(context["selected"])
+    context["close_url"] = here(request, run=None, closed=where.request_id and 1)
     return render(request, "ai/page.html", context)
 
 
@@ -57,31 +59,34 @@ def _without(request: HttpRequest, name: str) -> str:
     return here(request, **{name: None}, offset=None)
 
 
-def _run_context(request: HttpRequest, trace_id: str) -> dict[str, Any]:
+def _run_context(trace_id: str) -> dict[str, Any]:
     run = api.get_run(trace_id)
-    summary = runs.row(trace_id) or {}
     chart = SpanChart(run)
-    start = params.integer(request, "spans", 0, maximum=len(chart.spans) - 1)
-    inline = len(chart.spans) <= MAX_INLINE_SPANS
     return {
-        "run": summary,
+        "run": runs.row(trace_id),
         "axis": chart.axis,
-        "spans": [
-            (row, figures.of_span(span) if inline else None)
-            for row, span in chart.rows(start, SPANS_PER_PAGE)
-        ],
-        "span_pages": _span_pages(request, len(chart.spans), start),
+        "spans": _span_rows(chart, 0),
+        "later": [_placeholder(chart, start) for start in range(CHUNK, len(chart.spans), CHUNK)],
         "split": figures.cost_split(run),
         "compactions": figures.compactions(span for span, _ in chart.spans),
     }
 
 
-def _span_pages(request: HttpRequest, total: int, current: int) -> list[tuple[int, int, str, bool]]:
-    starts = range(0, total, SPANS_PER_PAGE) if total > SPANS_PER_PAGE else ()
-    return [
-        (start + 1, min(start + SPANS_PER_PAGE, total), here(request, spans=start), start == current)
-        for start in starts
-    ]
+def _span_rows(chart: SpanChart, start: int) -> list[tuple[Row, dict[str, Any] | None]]:
+    inline = len(chart.spans) <= MAX_INLINE_SPANS
+    return [(row, figures.of_span(span) if inline else None) for row, span in chart.rows(start, CHUNK)]
+
+
+def _placeholder(chart: SpanChart, start: int) -> tuple[str, str]:
+    """The address of some later rows, and their ids. The address changes as the run grows, which reloads them."""
+    revision = f"{len(chart.spans)}-{chart.axis.duration_ms:.0f}"
+    ids = " ".join(row_id(span) for span, _ in chart.spans[start : start + CHUNK])
+    return href("ai/spans", run=chart.trace_id, start=start, revision=revision), ids
+
+
+def later_spans(request: HttpRequest) -> HttpResponse:
+    chart = SpanChart(api.get_run(request.GET.get("run", "")))
+    return render(request, "ai/spans.html", {"spans": _span_rows(chart, params.integer(request, "start", 0))})
 
 
 def span_details(request: HttpRequest) -> HttpResponse:

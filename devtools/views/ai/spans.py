@@ -15,6 +15,7 @@ Span = Mapping[str, Any]
 KINDS = ("agent", "workflow", "model", "tool")
 MARKS = {
     "inferred": ("inferred", "muted"),
+    "implicit": ("inferred", "muted"),
     "providerCompactions": ("compacted by provider", "info"),
     "pending": ("pending", "info"),
     "unreadable": ("unreadable body", "warn"),
@@ -31,6 +32,10 @@ def walk(root: Span) -> Iterator[tuple[Span, int]]:
         span, depth = stack.pop()
         yield span, depth
         stack.extend((child, depth + 1) for child in reversed(span["children"]))
+
+
+def row_id(span: Span) -> str:
+    return f"span-{span['spanId']}"
 
 
 def ms_between(start: str, end: str) -> float:
@@ -55,7 +60,7 @@ class SpanChart:
     def _row(self, span: Span, depth: int) -> Row:
         kind = span["type"] if span["type"] in KINDS else "span"
         return Row(
-            id=f"span-{span['spanId']}",
+            id=row_id(span),
             name=span["name"],
             kind=kind,
             offset_ms=self._offset(span),
