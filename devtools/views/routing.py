@@ -11,14 +11,13 @@ from typing import TypeVar
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.urls import Resolver404, URLResolver
+from django.urls import Resolver404, ResolverMatch, URLResolver
 from django.urls.resolvers import RegexPattern
 
 from devtools import views
 from devtools.views import links
 from devtools.views.params import BadParameter
-from devtools.views.responses import CURSOR, failure, is_page
-from traces import conf
+from devtools.views.responses import CURSOR, failure, is_page, json_response
 from traces.store import notices, retention
 from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
@@ -59,8 +58,14 @@ def storeless(view: View) -> View:
 
 def dispatch(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that passed the guard. A view's own headers win over the defaults."""
-    with links.rooted_at(request):
-        response = _answer(request)
+    try:
+        with links.rooted_at(request):
+            response = _answer(request)
+    except Exception as error:
+        # Not a page, since it may be the layout that failed.
+        logger.exception("Warlock could not answer %r", request.path)
+        message = f"Warlock hit a {type(error).__name__}. The server's log has the details."
+        response = json_response({"error": message}, status=500)
     for name, value in DEFAULT_HEADERS.items():
         response.headers.setdefault(name, value)
     if isinstance(response, HttpResponse) and response.status_code not in (204, 304):
@@ -82,15 +87,10 @@ def _answer(request: HttpRequest) -> HttpResponseBase:
         return failure(request, 400, str(error))
     except StoreUnavailable as error:
         return failure(request, 503, str(error))
-    except Exception as error:
-        logger.exception("Warlock could not answer %r", request.path)
-        return failure(
-            request, 500, f"Warlock hit a {type(error).__name__}. The server's log has the details."
-        )
 
 
 def _run_view(request: HttpRequest) -> HttpResponseBase:
-    match = _resolver().resolve(request.path_info.removeprefix(conf.current().path) or "/")
+    match = _resolve(links.subpath(request))
     methods = getattr(match.func, "methods", ("GET", "HEAD"))
     if request.method not in methods:
         refusal = failure(request, 405, f"This address accepts {', '.join(methods)}.")
@@ -108,6 +108,14 @@ def _open_page(request: HttpRequest) -> None:
     retention.sweep_soon()
     with suppress(StoreUnavailable):
         request.META[CURSOR] = notices.bounds()[1]
+
+
+def _resolve(subpath: str) -> ResolverMatch:
+    """A stray last slash is forgiven, but only second: an id may end with one."""
+    try:
+        return _resolver().resolve(f"/{subpath}")
+    except Resolver404:
+        return _resolver().resolve(f"/{subpath.rstrip('/')}")
 
 
 @cache

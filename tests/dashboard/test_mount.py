@@ -12,7 +12,7 @@ def linked(response):
     return re.findall(r'(?:href|src|action)="([^"#]+)"', response.text)
 
 
-@pytest.mark.parametrize("path", ["/__warlock", "/__warlock/", "/__warlock/ai", "/__warlock/api/ai"])
+@pytest.mark.parametrize("path", ["/__warlock", "/__warlock/", "/__warlock/ai/", "/__warlock/api/ai"])
 def test_answers_are_never_cached_and_load_nothing_from_elsewhere(client, path):
     response = client.get(path)
     assert response.status_code == 200
