@@ -22,6 +22,7 @@ settings.load_profile("warlock")
 
 pytest_plugins = [
     "tests.support.browser",
+    "tests.support.example",
     "tests.support.host",
     "tests.support.provider",
     "tests.support.services",
