@@ -12,6 +12,7 @@ from django.conf import settings
 from django.core.signals import setting_changed
 
 from traces.conf_values import PARSERS, Network
+from traces.otlp.destination import Destination
 
 # Only the app's own limits are saved in the store. A `warlock` command is a "tool", or a "reader" if it
 # must not write at all.
@@ -35,6 +36,7 @@ class Config:
     providers: Mapping[str, str] = field(default_factory=dict)
     dashboard_clients: tuple[Network, ...] = ()
     dashboard_hosts: tuple[str, ...] = ()
+    otlp_output: Destination | None = None
 
 
 def capturing() -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from traces.otlp import destination
+
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 MAX_COUNT = 10**9
@@ -126,4 +128,5 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "IGNORE_PATHS": lambda value: _texts(value, "/health*"),
     "DASHBOARD_CLIENTS": _networks,
     "DASHBOARD_HOSTS": lambda value: tuple(_host(host) for host in _texts(value, "shop.test")),
+    "OTLP_OUTPUT": destination.parse,
 }

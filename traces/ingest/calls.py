@@ -15,6 +15,7 @@ from traces.runs.prices import price, provider_for
 from traces.runs.records import Attempt, SpanRecord
 from traces.runs.usage import Usage, usage_of
 from traces.snapshot import clip
+from traces.store import reported
 from traces.store.batch import Batch
 from traces.store.writer import Write
 from traces.times import elapsed_ms
@@ -60,6 +61,7 @@ def prepare_call(exchange: Exchange) -> Write | None:
 
 def write_call(batch: Batch, call: Call) -> None:
     loops.place(batch, call)
+    reported.note_seen(batch, call.span)
 
 
 def _write_fetch(batch: Batch, call: Call) -> None:

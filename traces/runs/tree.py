@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from traces.runs.inferred import without_duplicates
 from traces.runs.records import COMPACTION_MARK, SpanRecord
+from traces.runs.reported import counted_once, stand_in_root
 from traces.runs.usage import Usage, add_up
 
 MAX_DEPTH = 50  # Deeper spans are listed under their ancestor at this depth.
@@ -38,7 +39,11 @@ def build_tree(records: Sequence[SpanRecord]) -> Node:
     newest = {span.span_id: span for span in records}  # A span that was stored twice counts once.
     ordered = sorted(newest.values(), key=lambda span: span.started_at)
     spans = without_duplicates([span for span in ordered if span.type != COMPACTION_MARK])
-    root = Node(next((span for span in spans if span.is_root), None) or _inferred_root(spans or ordered))
+    top = next((span for span in spans if span.is_root), None)
+    if any("reported" in span.attributes for span in spans):
+        spans = counted_once(spans)
+        top = next((span for span in spans if span.is_root), None) or stand_in_root(spans)
+    root = Node(top or _inferred_root(spans or ordered))
     nodes = _attach(root, spans)
     _note_compactions(root, nodes, ordered)
     _roll_up(root)

@@ -3,14 +3,17 @@
 import time
 from collections import Counter
 
+from traces.otlp.output import exporter
 from traces.safety import hint, report
-from traces.store import retention, running, status
+from traces.store import retention, run_writes, running, status
 from traces.store.batch import Batch, transaction
 from traces.store.errors import Refused, StoreUnavailable
 from traces.store.writer import Job, Write
 
 # Pruning a large store after every batch would take most of the writer's time.
 SWEEP_TIME_SHARE = 0.02
+
+run_writes.listeners.append(exporter.offer)
 
 
 class Pipeline:

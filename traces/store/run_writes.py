@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -19,6 +19,12 @@ from traces.store.models.runs import Handoff, Run, Span
 from traces.store.overflow import newest_surplus
 from traces.store.writer import writer
 from traces.times import elapsed_ms
+
+# Starts the stored response id of a reported span, so that a search for the wire's call doesn't find it.
+REPORTED_RESPONSE = "reported "
+
+# Called on the writing thread with each run that a commit has finished or changed. They must not alter it.
+listeners: list[Callable[[Node], None]] = []
 
 decode_span = msgspec.json.Decoder(SpanRecord).decode
 
@@ -43,11 +49,12 @@ class Runs:
         if span.trace_id in self._new:
             self._new[span.trace_id].append(span)
         response_id = span.attributes.get("responseId")
+        prefix = REPORTED_RESPONSE if span.attributes.get("reported") else ""
         self._batch.insert(
             Span,
             trace_id=span.trace_id,
             span_id=span.span_id,
-            response_id=response_id[:500] if isinstance(response_id, str) else None,
+            response_id=prefix + response_id[:500] if isinstance(response_id, str) else None,
             data=dumps(span),
         )
         self.touch(span.trace_id, finishes=finishes or span.is_root)
@@ -119,6 +126,8 @@ def _columns(root: Node, row: dict[str, Any]) -> dict[str, Any]:
 def _publish(root: Node) -> None:
     if behind := subscribers.publish(lambda: msgspec.to_builtins(run_detail(root))):
         writer.losses["a subscriber was too slow to be given a run"] += behind
+    for listener in listeners:
+        listener(root)
 
 
 def set_client_request_id(batch: Batch, request_id: str, client_request_id: str) -> None:

@@ -54,6 +54,7 @@ class Writer:
     def __init__(self) -> None:
         self.pollers: list[Poller] = []
         self.before_exit: list[Callable[[], None]] = []
+        self.after_drain: list[Callable[[], None]] = []
         self._reset()
         os.register_at_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
 
@@ -81,6 +82,14 @@ class Writer:
         self._jobs.append(Job(time.time(), size, prepare))
         if self._asleep:
             self.wake()
+
+    def offer(self, prepare: Prepare, size: int) -> bool:
+        """Queue a job and start on it at once, for a sender who waits. False, and no loss, if it must try again."""
+        if self.problem or (self._queued_bytes and self._queued_bytes + size + JOB_BYTES > MAX_QUEUED_BYTES):
+            return False
+        self.submit(prepare, size)
+        self._bell.put(None)
+        return True
 
     def wake(self) -> None:
         if self._asleep:
@@ -111,6 +120,8 @@ class Writer:
                 callback()
             if not self.flush(give_up_s=EXIT_GIVE_UP_S) and self.problem:
                 logger.warning("Warlock lost the last records of this process. %s", self.problem)
+            for callback in self.after_drain:
+                callback()
 
     def _start(self) -> None:
         try:

@@ -16,6 +16,8 @@ KINDS = ("agent", "workflow", "model", "tool")
 MARKS = {
     "inferred": ("inferred", "muted"),
     "implicit": ("inferred", "muted"),
+    "reported": ("reported", "muted"),
+    "sameCallAs": ("counted elsewhere", "muted"),
     "providerCompactions": ("compacted by provider", "info"),
     "pending": ("pending", "info"),
     "unreadable": ("unreadable body", "warn"),

@@ -60,6 +60,22 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="HeldSpan",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("trace_id", models.TextField()),
+                ("held_at", models.FloatField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["trace_id"], name="warlock_held_trace"),
+                    models.Index(fields=["held_at"], name="warlock_held_at"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),

@@ -1,0 +1,61 @@
+"""Takes reported spans in: checks them, and has the writer store them before their sender is answered."""
+
+import functools
+import re
+import threading
+import time
+from collections.abc import Iterator
+
+from traces.otlp.records import record_of
+from traces.otlp.spans import STORE_ID, Group, OtlpSpan, Rejected
+from traces.runs.records import SpanRecord
+from traces.store import reported
+from traces.store.batch import Batch
+from traces.store.errors import StoreUnavailable
+from traces.store.writer import Write, writer
+
+WAIT_S = 8.0  # Exporters give up after ten seconds.
+MEMORY_PER_BYTE = 4  # what a request's spans take in the queue
+
+_IDS = re.compile(r"(?!0{32})[0-9a-f]{32} (?!0{16})[0-9a-f]{16} ([0-9a-f]{16})?")
+
+
+def receive(groups: list[Group], size: int) -> Rejected:
+    """Store the valid spans of a request of `size` bytes. Raises `StoreUnavailable` unless they are committed."""
+    valid = [group._replace(spans=list(filter(_is_valid, group.spans))) for group in groups]
+    kept = sum(len(group.spans) for group in valid)
+    if kept:
+        _store(valid, size)
+    reason = "A span needs a time, a 16-byte trace id and an 8-byte span id. In JSON, ids are hex."
+    return Rejected(sum(len(group.spans) for group in groups) - kept, reason)
+
+
+def _is_valid(span: OtlpSpan) -> bool:
+    ids = f"{span.trace_id} {span.span_id} {span.parent_id}"
+    return bool((span.start_ns or span.end_ns) and _IDS.fullmatch(ids))
+
+
+def _store(groups: list[Group], size: int) -> None:
+    stored, deadline = threading.Event(), time.monotonic() + WAIT_S
+    queued = writer.offer(functools.partial(_prepare, groups, stored), size * MEMORY_PER_BYTE)
+    while not (queued and stored.wait(0.1)):
+        # The job may still succeed. That is harmless, since spans that come twice count once.
+        if not queued or writer.problem or time.monotonic() > deadline:
+            raise StoreUnavailable(writer.problem or "Warlock is behind with its records.")
+
+
+def _prepare(groups: list[Group], stored: threading.Event) -> Write:
+    by_origin = [(group.resource.get(STORE_ID), list(_records(group))) for group in groups]
+    return functools.partial(_write, by_origin=by_origin, stored=stored)
+
+
+def _records(group: Group) -> Iterator[SpanRecord]:
+    for span in group.spans:
+        if span.attributes.get("logfire.span_type") != "pending_span":  # a notice that a span has begun
+            yield record_of(span, group)
+
+
+def _write(batch: Batch, by_origin: list[tuple[object, list[SpanRecord]]], stored: threading.Event) -> None:
+    own = reported.store_id(batch)
+    reported.add(batch, [record for origin, records in by_origin if origin != own for record in records])
+    batch.committed.append(stored.set)

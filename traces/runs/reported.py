@@ -1,0 +1,112 @@
+"""A call may be reported by several layers, and be seen on the wire too. It counts once."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from traces.runs.records import SpanRecord
+
+PLAIN = "span"  # the type of a reported span that has nothing to do with AI
+COPY = "copy"  # the type of a reported call that is counted elsewhere: its attribute `sameCallAs` says where
+
+CLOCK_SKEW_S = 5.0
+_MAX_STEPS = 50
+
+
+def is_same_call(seen: SpanRecord, reported: SpanRecord) -> bool:
+    """Of two calls with one response id. Mocks and local servers reuse ids, so the id alone proves nothing."""
+    if _overlap(seen, reported) > -CLOCK_SKEW_S or not (seen.usage and reported.usage):
+        return True
+    figures = (
+        (seen.usage.output, reported.usage.output),
+        (seen.usage.whole_prompt, reported.usage.whole_prompt),
+    )
+    return all(None in pair or pair[0] == pair[1] for pair in figures)
+
+
+def as_copy(span: SpanRecord, original_id: str) -> SpanRecord:
+    attributes = {name: value for name, value in span.attributes.items() if name != "responseId"}
+    return replace(span, type=COPY, usage=None, attributes=attributes | {"sameCallAs": original_id})
+
+
+def concerns_ai(spans: Sequence[SpanRecord]) -> bool:
+    """Whether these spans would tell the AI tab anything that it doesn't know."""
+    if any(span.type == COPY for span in spans):
+        spans = counted_once(spans)
+    return any(span.type not in (PLAIN, COPY) for span in spans)
+
+
+def counted_once(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
+    """The same spans, with each reported call but one of a kind made a copy."""
+    by_id = {span.span_id: span for span in spans}
+    calls = [span for span in spans if span.type in ("model", COPY) and span.attributes.get("reported")]
+    for call in calls:
+        if call.type == COPY:
+            _defer_to_wire(by_id, call, calls)
+    for call in calls:
+        _absorb_wrappers(by_id, call.span_id)
+    _absorb_siblings(by_id, [by_id[call.span_id] for call in calls])
+    return list(by_id.values())
+
+
+def stand_in_root(spans: Sequence[SpanRecord]) -> SpanRecord | None:
+    """The one span that holds all the others, when its own parent is in a process that reports elsewhere."""
+    ids = {span.span_id for span in spans}
+    tops = [span for span in spans if span.parent_id not in ids]
+    return tops[0] if len(tops) == 1 and tops[0].type not in ("model", "tool", COPY) else None
+
+
+def layers_around(by_id: dict[str, SpanRecord], call: SpanRecord) -> Iterator[SpanRecord]:
+    """The model spans that enclose a call with no tool or agent between, innermost first."""
+    for above in _ancestors(by_id, call):
+        if above.type in ("tool", "agent"):
+            return
+        if above.type in ("model", COPY):
+            yield above
+
+
+def _ancestors(by_id: dict[str, SpanRecord], span: SpanRecord) -> Iterator[SpanRecord]:
+    start = span.span_id
+    for _ in range(_MAX_STEPS):  # Parents may form a circle.
+        if span.parent_id not in by_id or span.parent_id == start:
+            return
+        span = by_id[span.parent_id]
+        yield span
+
+
+def _defer_to_wire(by_id: dict[str, SpanRecord], copy: SpanRecord, calls: list[SpanRecord]) -> None:
+    """No layer of a call that the wire counted may count it again, nor may a total above it."""
+    original_id = copy.attributes["sameCallAs"]
+    inner = [call for call in calls if call.parent_id == copy.span_id and "responseId" not in call.attributes]
+    for layer in [*layers_around(by_id, copy), *inner]:
+        if layer.type != COPY:
+            by_id[layer.span_id] = as_copy(layer, original_id)
+    for above in _ancestors(by_id, copy):
+        if above.type != "model":
+            by_id[above.span_id] = replace(above, usage=None)
+
+
+def _absorb_wrappers(by_id: dict[str, SpanRecord], span_id: str) -> None:
+    """The innermost layer is the call. Those around it keep their figures, which count as a parent's do."""
+    call = by_id[span_id]
+    for layer in layers_around(by_id, call) if call.type == "model" else ():
+        if layer.type == "model":
+            by_id[layer.span_id] = replace(as_copy(layer, span_id), usage=layer.usage)
+
+
+def _absorb_siblings(by_id: dict[str, SpanRecord], calls: list[SpanRecord]) -> None:
+    """Two libraries that don't share a context report one call side by side."""
+    by_response: dict[tuple[str, str | None], list[SpanRecord]] = defaultdict(list)
+    for call in calls:
+        if call.type == "model" and "responseId" in call.attributes:
+            by_response[call.attributes["responseId"], call.model].append(call)
+    for alike in by_response.values():
+        kept = max(alike, key=lambda call: call.usage is not None)
+        for call in alike:
+            if call is not kept and _overlap(call, kept) > 0:
+                by_id[call.span_id] = as_copy(call, kept.span_id)
+
+
+def _overlap(first: SpanRecord, second: SpanRecord) -> float:
+    return min(first.ended_at, second.ended_at) - max(first.started_at, second.started_at)

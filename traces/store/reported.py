@@ -1,0 +1,142 @@
+"""Stores reported spans, which may come late, out of order, twice, or about a call that the wire saw."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from traces.context import new_id
+from traces.formats.jsontext import dumps
+from traces.runs.records import SpanRecord
+from traces.runs.reported import as_copy, concerns_ai, is_same_call
+from traces.store import status
+from traces.store.batch import Batch
+from traces.store.models.reported import HeldSpan
+from traces.store.overflow import newest_surplus
+from traces.store.run_writes import REPORTED_RESPONSE, Runs, decode_span, read_spans
+
+MAX_RUN_SPANS = 20_000
+MAX_HELD = 50_000
+HELD_FOR_S = 3600.0
+
+_STORE_ID = "otlp.store_id"
+
+Traces = dict[str, dict[str, SpanRecord]]  # by trace id, then by span id
+
+
+def store_id(batch: Batch) -> str:
+    """Names this store. One that has never sent or taken a span has no name yet."""
+    if _STORE_ID not in batch.settings:
+        batch.set(_STORE_ID, new_id(16))
+    return str(batch.settings[_STORE_ID])
+
+
+def add(batch: Batch, spans: list[SpanRecord]) -> Traces:
+    """Store the spans that are new. Returns all that is now known of their traces."""
+    arrived = _by_trace(spans)
+    shown = _by_trace(read_spans(batch, "trace_id", arrived))
+    rows = batch.select(HeldSpan, "data", "trace_id", arrived.keys() - shown.keys())
+    held = _by_trace(decode_span(data) for (data,) in rows)
+    on_wire = _by_response(read_spans(batch, "response_id", _by_response(spans)))
+    traces, released, runs = Traces(), [], batch.collector(Runs)
+    for trace_id, sent in arrived.items():
+        known = shown.get(trace_id) or held.get(trace_id, {})
+        new = [_unless_seen(span, on_wire) for span in _admitted(batch, sent, known)]
+        traces[trace_id] = whole = known | {span.span_id: span for span in new}
+        if trace_id in shown:
+            for span in new:
+                runs.add(span, finishes=True)
+            if any("sameCallAs" in span.attributes for span in new):
+                _hide_if_known(batch, list(whole.values()))
+        elif concerns_ai(list(whole.values())):
+            released += [trace_id] if known else []
+            for position, span in enumerate(whole.values()):
+                runs.add(span, finishes=True, starts=position == 0)
+        else:
+            _hold(batch, new)
+    batch.delete(HeldSpan, "trace_id", released)
+    return traces
+
+
+def _by_trace(spans: Iterable[SpanRecord]) -> Traces:
+    traces: Traces = defaultdict(dict)
+    for span in spans:
+        traces[span.trace_id].setdefault(span.span_id, span)
+    return traces
+
+
+def _by_response(spans: Iterable[SpanRecord]) -> dict[str, list[SpanRecord]]:
+    calls = defaultdict(list)
+    for span in spans:
+        if isinstance(response_id := span.attributes.get("responseId"), str):
+            calls[response_id].append(span)
+    return calls
+
+
+def _admitted(batch: Batch, sent: dict[str, SpanRecord], known: dict[str, SpanRecord]) -> list[SpanRecord]:
+    new = [span for span_id, span in sent.items() if span_id not in known]
+    room = max(MAX_RUN_SPANS - len(known), 0)
+    # The root comes last, and has the run's name and status.
+    kept = new[:room] + [span for span in new[room:] if span.is_root][: len(known) <= MAX_RUN_SPANS]
+    if lost := len(new) - len(kept):
+        status.add_losses(batch, Counter({f"a reported trace had over {MAX_RUN_SPANS:,} spans": lost}))
+    return kept
+
+
+def _unless_seen(span: SpanRecord, on_wire: dict[str, list[SpanRecord]]) -> SpanRecord:
+    """The span itself, or a copy of the call that the wire saw."""
+    alike = on_wire.get(span.attributes.get("responseId", ""), ())
+    twins = [seen for seen in alike if is_same_call(seen, span)]
+    if not twins:
+        return span
+    seen = min(twins, key=lambda twin: abs(twin.started_at - span.started_at))
+    return replace(as_copy(span, seen.span_id), request_id=seen.request_id, record_id=seen.record_id)
+
+
+def _hold(batch: Batch, spans: Iterable[SpanRecord]) -> None:
+    now = time.time()
+    for span in spans:
+        batch.insert(HeldSpan, trace_id=span.trace_id, held_at=now, data=dumps(span))
+
+
+def _hide_if_known(batch: Batch, trace: list[SpanRecord]) -> None:
+    """A run that only repeats calls from the wire leaves the AI tab."""
+    if not concerns_ai(trace):
+        batch.collector(Runs).remove(trace[0].trace_id)
+        batch.notice("status", {})
+        _hold(batch, trace)
+
+
+def note_seen(batch: Batch, call: SpanRecord) -> None:
+    """The wire saw a call, which may have been reported already."""
+    if _STORE_ID in batch.settings and "responseId" in call.attributes:
+        batch.collector(_Seen).calls.append(call)
+
+
+class _Seen:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self.calls: list[SpanRecord] = []
+
+    def settle(self) -> None:
+        on_wire, touched = _by_response(self.calls), set()
+        for span in read_spans(self._batch, "response_id", [REPORTED_RESPONSE + id for id in on_wire]):
+            if (copy := _unless_seen(span, on_wire)) is not span:
+                self._batch.collector(Runs).replace(copy)
+                touched.add(span.trace_id)
+        for trace in _by_trace(read_spans(self._batch, "trace_id", touched)).values():
+            _hide_if_known(self._batch, list(trace.values()))
+
+
+def sweep(batch: Batch) -> None:
+    if _STORE_ID in batch.settings:
+        last = newest_surplus(batch, HeldSpan, MAX_HELD)
+        batch.sql(
+            "DELETE FROM warlock_heldspan WHERE seq <= %s OR held_at < %s",
+            [last or 0, time.time() - HELD_FOR_S],
+        )
+
+
+def clear(batch: Batch) -> None:
+    batch.erase(batch.query(HeldSpan))
