@@ -30,6 +30,7 @@ MODULES = {
     "openai-completions": "traces.formats.openai_chat:COMPLETIONS",
     "openai-embeddings": "traces.formats.embeddings:OPENAI",
     "openai-responses": "traces.formats.openai_responses",
+    "opentelemetry": "traces.formats.opentelemetry",
 }
 
 # Paths such as `/messages` and `/responses` also belong to mail, SMS and survey services; these don't.
