@@ -2,16 +2,16 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
 from typing import Any
 
+import h11
+
+from devtools.cli.proxy.connection import Connection
 from devtools.cli.proxy.recording import Recording
-from devtools.cli.proxy.upstream import ERRORS, Headers, Upstream, end_to_end
+from devtools.cli.proxy.upload import Upload
+from devtools.cli.proxy.upstream import Headers, Upstream, end_to_end
 from traces.masking import mask_text
 from traces.safety import hint, report
-
-# Chunks of up to 64 KB that the upstream has not taken yet, before the client is made to wait.
-MAX_WAITING_CHUNKS = 32
 
 
 class UpstreamError(Exception):
@@ -21,24 +21,20 @@ class UpstreamError(Exception):
 class Relay:
     """`request` is the Twisted request, for which this is the producer."""
 
-    def __init__(self, request: Any, upstream: Upstream, headers: Headers, has_body: bool) -> None:
-        self._request, self._upstream = request, upstream
+    def __init__(self, request: Any, upstream: Upstream, headers: Headers) -> None:
+        self._request, self._upstream, self._headers = request, upstream, headers
         self._recording = Recording(request.method.decode(), upstream.url + request.uri.decode(), headers)
-        self._chunks: asyncio.Queue[bytes] = asyncio.Queue()  # An empty one ends the upload.
-        self._is_uploading = True
+        self._upload = Upload(request.transport)
         self._writable = asyncio.Event()
         self._writable.set()
-        self._task = asyncio.create_task(self._run(headers, has_body))
+        self._task = asyncio.create_task(self._run())
 
     def upload(self, chunk: bytes) -> None:
-        if chunk:
-            self._recording.upload(chunk)
-            self._chunks.put_nowait(chunk)
-        if self._chunks.qsize() >= MAX_WAITING_CHUNKS:
-            self._request.transport.pauseProducing()
+        self._upload.add(chunk)
+        self._recording.upload(chunk)
 
     def uploaded(self) -> None:
-        self._chunks.put_nowait(b"")
+        self._upload.end()
         self._recording.uploaded()
 
     def client_left(self) -> None:
@@ -53,14 +49,18 @@ class Relay:
 
     stopProducing = client_left
 
-    async def _run(self, headers: Headers, has_body: bool) -> None:
+    async def _run(self) -> None:
         request = self._request
         request.registerProducer(self, streaming=True)
         try:
-            await self._forward(headers, has_body)
+            connection = await self._upstream.connect()
+            try:
+                await self._forward(connection)
+            finally:
+                self._upstream.release(connection)
         except Exception as error:
             failure = self._explain(error)
-            await self._discard_upload()
+            await self._upload.discard()
             self._recording.finish("error", failure)
             if request.startedWriting:
                 request.loseConnection()  # The client sees the same cut.
@@ -70,36 +70,28 @@ class Relay:
         request.unregisterProducer()
         request.finish()
 
-    async def _forward(self, headers: Headers, has_body: bool) -> None:
-        request, body = self._request, self._body() if has_body else None
-        async with self._upstream.send(request.method, request.uri, headers, body) as response:
-            await self._discard_upload()
-            self._recording.respond(response.status, response.headers)
-            request.setResponseCode(response.status, response.extensions["reason_phrase"])
-            for name, value in end_to_end(response.headers):
-                request.responseHeaders.addRawHeader(name, value)
-            request.write(b"")
-            async for chunk in response.aiter_stream():
-                request.write(chunk)
-                self._recording.feed(chunk)
-                await self._writable.wait()
-
-    async def _body(self) -> AsyncIterator[bytes]:
-        while self._is_uploading:
-            if self._chunks.empty():
-                self._request.transport.resumeProducing()
-            if chunk := await self._chunks.get():
-                yield chunk
-            else:
-                self._is_uploading = False
-
-    async def _discard_upload(self) -> None:
-        """Twisted cannot answer before a request has ended, even if the upstream has."""
-        async for _ in self._body():
-            pass
+    async def _forward(self, connection: Connection) -> None:
+        request = self._request
+        head = self._upstream.head(request.method, request.uri, self._headers)
+        response = await connection.request(head, self._upload)
+        # Twisted cannot answer before a request has ended, even if the upstream has.
+        connection.stop_uploading()
+        await self._upload.discard()
+        headers = response.headers.raw_items()
+        self._recording.respond(response.status_code, headers)
+        request.setResponseCode(response.status_code, response.reason)
+        for name, value in end_to_end(headers):
+            request.responseHeaders.addRawHeader(name, value)
+        request.write(b"")
+        async for chunk in connection.chunks():
+            request.write(chunk)
+            self._recording.feed(chunk)
+            await self._writable.wait()
 
     def _explain(self, error: Exception) -> UpstreamError:
-        if not isinstance(error, ERRORS):
+        if isinstance(error, h11.LocalProtocolError):  # Its message may quote a header, and so a key.
+            return UpstreamError("The request is not valid HTTP, and was not sent.")
+        if not isinstance(error, OSError | h11.RemoteProtocolError):
             report("the proxy", error)
         what = "broke off its answer" if self._request.startedWriting else "cannot be reached"
         message = mask_text(

@@ -13,8 +13,10 @@ from urllib.parse import unquote
 
 import click
 from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpResponse
 
 from devtools import guard, mount
+from devtools.cli.proxy.connection import MAX_HEADER_BYTES
 from devtools.cli.proxy.relay import Relay, write_error, write_whole
 from devtools.cli.proxy.upstream import Headers, Upstream, value_of
 from devtools.cli.server import DashboardServer
@@ -22,7 +24,6 @@ from devtools.cli.server import DashboardServer
 # isort: split
 from daphne.http_protocol import WebRequest  # after Daphne's server, which chooses Twisted's reactor
 
-MAX_HEADER_BYTES = 128 * 1024
 # How long a token may wait while the writer's thread holds the interpreter. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.0005
 
@@ -64,25 +65,17 @@ class _Request(WebRequest):  # type: ignore[misc]
         headers = [
             (name, value) for name, values in self.requestHeaders.getAllRawHeaders() for value in values
         ]
-        seen = self._as_django_sees_it(headers)
-        if mount.owns(seen):
+        steady = tuple(header for header in headers if header[0] != b"Content-Length")
+        is_dashboard, refusal = _route(self.client.host, self.method, self.uri.partition(b"?")[0], steady)
+        if is_dashboard:
             super().gotLength(length)
-        elif refusal := guard.refusal(seen):
+        elif refusal:
             answer = refusal.status_code, dict(refusal.headers), refusal.content
             self._refuse = functools.partial(write_whole, self, *answer)
         elif problem := self._problem(headers):
             self._refuse = functools.partial(write_error, self, *problem)
         else:
-            self._relay = Relay(self, self.server.upstream, headers, has_body=length != 0)
-
-    def _as_django_sees_it(self, headers: Headers) -> ASGIRequest:
-        scope = {
-            "method": self.method.decode(),
-            "path": unquote(self.uri.partition(b"?")[0]),
-            "headers": [(name.lower(), value) for name, value in headers],
-            "client": (self.client.host, self.client.port),
-        }
-        return ASGIRequest(scope, io.BytesIO())
+            self._relay = Relay(self, self.server.upstream, headers)
 
     def _problem(self, headers: Headers) -> tuple[int, str] | None:
         if self.method == b"CONNECT" or not self.uri.startswith(b"/") or not self.uri.isascii():
@@ -117,3 +110,18 @@ class _Request(WebRequest):  # type: ignore[misc]
         if self._relay:
             self._relay.client_left()
         super().connectionLost(reason)
+
+
+@functools.lru_cache(maxsize=32)  # A client repeats itself, and asking takes a fifth of the proxy's time.
+def _route(
+    client: str, method: bytes, path: bytes, headers: tuple[tuple[bytes, bytes], ...]
+) -> tuple[bool, HttpResponse | None]:
+    """Whether a request is for the dashboard and, if not, whether the dashboard's guard refuses it."""
+    scope = {
+        "method": method.decode(),
+        "path": unquote(path),
+        "headers": [(name.lower(), value) for name, value in headers],
+        "client": (client, 0),
+    }
+    request = ASGIRequest(scope, io.BytesIO())
+    return (True, None) if mount.owns(request) else (False, guard.refusal(request))

@@ -1,17 +1,19 @@
 """The one server that the proxy talks to."""
 
-from collections.abc import AsyncIterable, Iterable
-from contextlib import AbstractAsyncContextManager
+import asyncio
+import ssl
+from collections.abc import Iterable
 from urllib.parse import quote, urlsplit
 
-# Below the clients that Warlock hooks, and it adds no header, follows no redirect and decodes nothing.
-import httpcore2
+import h11
+import truststore
+
+from devtools.cli.proxy.connection import Connection
 
 Headers = list[tuple[bytes, bytes]]
 
 CONNECT_TIMEOUT_S = 10.0
-KEEP_ALIVE_S = 60.0
-ERRORS = (httpcore2.NetworkError, httpcore2.ProtocolError, httpcore2.TimeoutException, OSError)
+MAX_IDLE = 32
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
@@ -41,36 +43,48 @@ class Upstream:
         )
         self._prefix = quote(parts.path.rstrip("/"), safe="/%:@!$&'()*+,;=")
         self.url = f"{self._scheme}://{self._authority.decode()}{self._prefix}"
-        self._pool = httpcore2.AsyncConnectionPool(
-            httpcore2.default_ssl_context() if self._scheme == "https" else None,
-            max_connections=None,
-            keepalive_expiry=KEEP_ALIVE_S,
-        )
+        self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self._scheme == "https" else None
+        self._idle: list[Connection] = []
 
     def is_local_port(self, port: int) -> bool:
         return self._port == port and self._host.decode() in _LOCAL_HOSTS
 
-    def send(
-        self, method: bytes, target: bytes, headers: Headers, body: AsyncIterable[bytes] | None
-    ) -> AbstractAsyncContextManager[httpcore2.Response]:
+    def head(self, method: bytes, target: bytes, headers: Headers) -> h11.Request:
         """`target` goes on the request line as it is. It is never parsed, so it cannot name another host."""
-        url = httpcore2.URL(
-            scheme=self._scheme, host=self._host, port=self._port, target=self._prefix.encode() + target
-        )
         passed = [header for header in end_to_end(headers) if header[0].lower() != b"host"]
-        return self._pool.stream(
-            method,
-            url,
+        if value_of(headers, b"transfer-encoding").lower() == b"chunked":
+            passed.append((b"Transfer-Encoding", b"chunked"))
+        return h11.Request(
+            method=method,
+            target=self._prefix.encode() + target,
             headers=[(b"Host", self._authority), *passed],
-            content=body and aiter(body),
-            extensions={"timeout": {"connect": CONNECT_TIMEOUT_S}},
         )
+
+    async def connect(self) -> Connection:
+        """Give it back with `release`."""
+        while self._idle:
+            connection = self._idle.pop()
+            if not connection.is_stale():
+                return connection
+            connection.close()
+        async with asyncio.timeout(CONNECT_TIMEOUT_S):
+            streams = await asyncio.open_connection(
+                self._host.decode(), self._port, ssl=self._tls, happy_eyeballs_delay=0.25
+            )
+        return Connection(*streams)
+
+    def release(self, connection: Connection) -> None:
+        if connection.recycle():
+            self._idle.append(connection)
+            if len(self._idle) > MAX_IDLE:
+                self._idle.pop(0).close()
 
 
 def end_to_end(headers: Headers) -> Headers:
     """Without the headers that describe one connection, rather than the message."""
-    dropped = {*_HOP_BY_HOP, *(name.strip().lower() for name in value_of(headers, b"connection").split(b","))}
-    if value_of(headers, b"transfer-encoding"):
+    named = (name.strip().lower() for name in value_of(headers, b"connection").split(b","))
+    dropped = {*_HOP_BY_HOP, *named} - {b"content-length"}
+    if value_of(headers, b"transfer-encoding").lower().endswith(b"chunked"):
         dropped.add(b"content-length")
     return [header for header in headers if header[0].lower() not in dropped]
 
