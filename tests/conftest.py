@@ -24,6 +24,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.example",
     "tests.support.host",
+    "tests.support.node",
     "tests.support.provider",
     "tests.support.services",
     "tests.support.stores",
