@@ -48,7 +48,7 @@ class Block:
         span, outer = entry
         if span is not None:
             span.end(error)
-            if _is_within(inner, span):  # A generator may be closed from another context.
+            if span.holds(inner):  # A generator may be closed from another context.
                 current_span.set(outer)
 
     async def __aenter__(self) -> SpanHandle:
@@ -94,12 +94,6 @@ def tool(name: Any = None, *, origin: str = "builtin", call_id: str | None = Non
     if callable(name):
         return tool()(name)
     return Block(name, "tool", attributes={"origin": origin} | ({"callId": call_id} if call_id else {}))
-
-
-def _is_within(span: Span | None, ancestor: Span) -> bool:
-    while span is not None and span is not ancestor:
-        span = span.parent
-    return span is not None
 
 
 def _wrap_function(function: Callable[..., Any], block: Callable[[], Block]) -> Callable[..., Any]:

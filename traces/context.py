@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from traces.capture.exchange import Exchange
+    from traces.capture.model_calls import ModelCall
     from traces.spans import Span
 
 
@@ -33,6 +34,8 @@ current_scope: ContextVar[Scope | None] = ContextVar("warlock_scope", default=No
 current_span: "ContextVar[Span | None]" = ContextVar("warlock_span", default=None)
 # The span id of the newest model call that this thread or task made.
 last_call_id: ContextVar[str | None] = ContextVar("warlock_last_call", default=None)
+# The model call that a framework last announced here. It counts only while it `is_sending`.
+framework_call: "ContextVar[ModelCall | None]" = ContextVar("warlock_framework_call", default=None)
 
 
 def current_request_id() -> str | None:
@@ -41,7 +44,17 @@ def current_request_id() -> str | None:
     return scope.request_id if scope else None
 
 
+def sending_call() -> "ModelCall | None":
+    """The framework's model call that an HTTP request made now would belong to."""
+    call = framework_call.get()
+    return call if call is not None and call.is_sending else None
+
+
 def active_span() -> "Span | None":
     """The innermost span. One that an abandoned generator left behind in an earlier request is not it."""
     span = current_span.get()
+    if (call := sending_call()) and span is call.begun_in:
+        span = call.parent
+    while span is not None and span.ended_at is not None and not span.is_kept:
+        span = span.parent
     return span if span is not None and span.scope is current_scope.get() else None

@@ -18,7 +18,10 @@ os.register_at_fork(after_in_child=open_spans.clear)
 
 
 class Span:
-    """A step of a run. It starts when made, and is recorded by the first `end`."""
+    """A step of a run. It starts when made, and is recorded by the first `end`.
+
+    An `optional` one is recorded only if it comes to hold a call, or a span that is recorded.
+    """
 
     def __init__(
         self,
@@ -29,6 +32,7 @@ class Span:
         session_id: object = None,
         request_id: object = None,
         attributes: Mapping[str, Any] | None = None,
+        optional: bool = False,
     ) -> None:
         self.span_id = new_id()
         self.name = text_of(name) or ""
@@ -44,12 +48,22 @@ class Span:
         self.attributes: dict[str, Any] = snapshot(dict(attributes)) if attributes else {}
         self.after_call_id = last_call_id.get()
         self.calls = 0  # model calls begun directly in it
+        self.rounds = 0  # of a tool loop that only a framework sees
+        self.is_kept = False
+        if not optional:
+            self._keep()
         self.status: Status = "completed"
         self.error: tuple[str, str] | None = None
         self.started_at = time.time()
         self.ended_at: float | None = None
         open_spans[self.span_id] = self
         writer.wake()
+
+    def holds(self, span: "Span | None") -> bool:
+        """Whether `span` is this one or began inside it."""
+        while span is not None and span is not self:
+            span = span.parent
+        return span is not None
 
     @guarded
     def end(self, error: BaseException | None = None, status: Status | None = None) -> None:
@@ -59,7 +73,15 @@ class Span:
         self.status = status or status_of(error)
         if error is not None and self.status in ("failed", "incomplete"):
             self.error = describe(error)
-        writer.submit(self._prepare)
+        if self.calls:
+            self._keep()
+        if self.is_kept:
+            writer.submit(self._prepare)
+
+    def _keep(self) -> None:
+        span: Span | None = self
+        while span is not None and not span.is_kept:
+            span.is_kept, span = True, span.parent
 
     def _prepare(self) -> Write | None:
         from traces.ingest.spans import prepare_span

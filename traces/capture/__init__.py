@@ -15,6 +15,16 @@ HTTP_HOOKS = {
     "requests.adapters": "urllib3",
 }
 OTHER_HOOKS = {
+    "agents.run": "openai_agents",
+    "langchain.agents.middleware.human_in_the_loop": "langgraph",
+    "langchain_core.callbacks.manager": "langchain",
+    "langchain_core.language_models.chat_models": "langchain_models",
+    "langchain_core.language_models.llms": "langchain_models",
+    "langchain_core.runnables.config": "langchain",
+    "langchain_core.utils.function_calling": "langchain_models",
+    "langgraph.pregel": "langgraph",
+    "litellm.messages.dispatch": "litellm",
+    "pydantic_ai": "pydantic_ai",
     "uvicorn.server": "uvicorn",
 }
 

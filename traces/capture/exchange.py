@@ -8,7 +8,7 @@ from traces import conf
 from traces.callsite import locate
 from traces.capture import retries, unfinished
 from traces.capture.awaiting import awaiting_site
-from traces.context import active_span, current_scope, last_call_id, new_id
+from traces.context import active_span, current_scope, last_call_id, new_id, sending_call
 from traces.formats.endpoints import Endpoint, match
 from traces.safety import guarded
 from traces.shapes import Status
@@ -71,6 +71,9 @@ class Exchange:
         continued = (failed := retries.take(self.invocation)) is not None and self._continues(failed)
         if not self.endpoint.fetch:
             last_call_id.set(self.span_id)
+            if announced := sending_call():
+                announced.seen_on_wire(self.span_id)
+                self.call_site = self.call_site or announced.call_site
             if self.parent and not continued:
                 self.parent.calls += 1
         unfinished.open_exchanges[self] = None

@@ -96,7 +96,7 @@ def _span(
         *("", exchange.span_id, "", "model", last.status, attempts[0].started_at, last.ended_at),
         provider=provider,
         model=models[0] if models else None,
-        usage=_usage(answer, provider, models, exchange.started_at),
+        usage=priced_usage(answer, provider, models, exchange.started_at),
         error=last.error,
         attempts=attempts,
         attributes={name: value for name, value in attributes.items() if value is not None},
@@ -109,7 +109,7 @@ def _attempt(exchange: Exchange, answer: Answer) -> Attempt:
     return Attempt(exchange.started_at, wire.ended_at(exchange, answer), status, exchange.http_status, error)
 
 
-def _usage(answer: Answer, provider: str, models: list[str], at: float) -> Usage | None:
+def priced_usage(answer: Answer, provider: str, models: list[str], at: float) -> Usage | None:
     if answer.tokens is None:
         return None
     cost = price(

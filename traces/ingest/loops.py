@@ -70,17 +70,17 @@ def place(batch: Batch, call: "Call") -> Placed:
 def name_of(call: "Call", round: int) -> str:
     if "embed" in call.format:
         return "Embeddings"
-    names = list(dict.fromkeys(_tool_name(part) for part in call.tool_calls))
+    return round_name(round, call.tool_calls, call.span.status, truncated=call.answer.truncated)
+
+
+def round_name(round: int, tool_calls: list[Part], status: str, *, truncated: bool) -> str:
+    names = list(dict.fromkeys(map(_tool_name, tool_calls)))
     if len(names) > MAX_NAMED_TOOLS:
         names[MAX_NAMED_TOOLS:] = [f"{len(names) - MAX_NAMED_TOOLS} more"]
     if names:
         return f"Round {round} → {', '.join(names)}"
     endings = {"completed": "answer", "incomplete": "unfinished answer"}
-    result = (
-        "cut-off answer"
-        if call.answer.truncated
-        else endings.get(call.span.status, f"{call.span.status} call")
-    )
+    result = "cut-off answer" if truncated else endings.get(status, f"{status} call")
     return f"Round {round} → {result}" if round > 1 else result.capitalize()
 
 

@@ -9,6 +9,7 @@ from traces.runs.records import SpanRecord
 
 def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
     """Drop each inferred tool that a timed one stands for. The timed one gains what only the wire showed."""
+    spans = _without_settled_requests(spans)
     tools = [span for span in spans if span.type == "tool"]
     timed: dict[tuple[str, object], list[SpanRecord]] = defaultdict(list)
     for tool in tools:
@@ -27,6 +28,24 @@ def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
         matched = {guess.span_id for guess in twins.values()}
         guesses = [guess for guess in guesses if guess.span_id not in matched]
     return [_merged(span, twins.get(span.span_id)) for span in spans if span.span_id not in matched]
+
+
+def _without_settled_requests(spans: list[SpanRecord]) -> list[SpanRecord]:
+    """A tool that awaited approval gives way to the span that shows what became of it in the same run."""
+    waiting: dict[str, SpanRecord] = {}
+    successors: dict[str, SpanRecord] = {}
+    settled = set()
+    for tool in spans:
+        if tool.type != "tool" or tool.attributes.get("inferred") or "callId" not in tool.attributes:
+            continue
+        key = f"{tool.name} {tool.attributes['callId']}"
+        if earlier := waiting.pop(key, None):
+            settled.add(earlier.span_id)
+            if earlier.attributes.get("consent") == "approved":
+                successors[tool.span_id] = earlier
+        if tool.attributes.get("awaitingApproval"):
+            waiting[key] = tool
+    return [_merged(span, successors.get(span.span_id)) for span in spans if span.span_id not in settled]
 
 
 def _first_within(
