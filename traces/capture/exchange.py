@@ -52,6 +52,8 @@ class Exchange:
         self.span_id = new_id()
         self.request_id = self.parent.request_id if self.parent else self.scope and self.scope.request_id
         site, entry = locate()
+        if site is None and (announced := sending_call()):
+            site = announced.call_site
         self.call_site = site or awaiting_site() or (self.parent.call_site if self.parent else None)
         self.invocation = retries.invocation_of(entry)
         self.earlier: list[Exchange] = []  # the failed attempts before this one
@@ -73,7 +75,6 @@ class Exchange:
             last_call_id.set(self.span_id)
             if announced := sending_call():
                 announced.seen_on_wire(self.span_id)
-                self.call_site = self.call_site or announced.call_site
             if self.parent and not continued:
                 self.parent.calls += 1
         unfinished.open_exchanges[self] = None

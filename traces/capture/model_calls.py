@@ -7,7 +7,7 @@ from typing import Any
 
 from traces.callsite import call_site
 from traces.capture.patching import Marks
-from traces.capture.structure import loop_starter
+from traces.capture.structure import site_within
 from traces.context import current_scope, current_span, framework_call, last_call_id, new_id, sending_call
 from traces.shapes import Status
 from traces.snapshot import describe, snapshot, status_of
@@ -41,7 +41,7 @@ class ModelCall:
         self.span_id = new_id()
         self.scope = current_scope.get()
         self.begun_in = current_span.get()
-        self.call_site = call_site() or (parent and parent.call_site) or loop_starter()
+        self.call_site = site_within(parent)
         self.is_sending = True
         self.is_accounted_for = False  # by the wire, by a model that it wraps, or by a cache
         self.round = 1
@@ -53,7 +53,7 @@ class ModelCall:
         self.ended_at: float | None = None
         if outer := sending_call():
             outer.is_accounted_for = True
-            self.call_site = self.call_site or outer.call_site
+            self.call_site = call_site() or outer.call_site
 
     @property
     def marks(self) -> Marks:

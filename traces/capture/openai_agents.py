@@ -10,10 +10,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from traces import sections
-from traces.callsite import CallSite, call_site
 from traces.capture.model_calls import ModelCall, Reply, counted
 from traces.capture.patching import Hook, Watch, on_result, patch, patch_subclasses
-from traces.capture.structure import decide, is_observed, open_span, open_tool, origin_of
+from traces.capture.structure import decide, is_observed, note_start, open_span, open_tool, origin_of
 from traces.context import active_span, current_span
 from traces.snapshot import describe
 from traces.spans import Span
@@ -34,7 +33,6 @@ class _Run:
 
 
 _run: ContextVar[_Run | None] = ContextVar("warlock_agents_run", default=None)
-_streamed_from: ContextVar[CallSite | None] = ContextVar("warlock_agents_site", default=None)
 # A disabled trace forgets its group.
 _groups: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
 
@@ -49,7 +47,7 @@ def attach(module: ModuleType) -> None:
     hooks = [
         Hook(sys.modules["agents.tracing.provider"].DefaultTraceProvider, "create_trace", _note_group),
         Hook(module.AgentRunner, "run", _whole_run),
-        Hook(module.AgentRunner, "run_streamed", lambda *_, **__: Watch({_streamed_from: call_site()})),
+        Hook(module.AgentRunner, "run_streamed", note_start),
         Hook(module, "start_streaming", _streamed_run),
         Hook(module, "run_single_turn", _turn),
         Hook(loop, "run_single_turn_streamed", lambda streamed_result, bindings, *_, **__: _turn(bindings)),
@@ -79,12 +77,12 @@ def _session_id(options: dict[str, Any]) -> object:
     )
 
 
-def _begin(agent: Any, state: Any, options: dict[str, Any], site: CallSite | None = None) -> _Run | None:
+def _begin(agent: Any, state: Any, options: dict[str, Any]) -> _Run | None:
     if not is_observed(parent := active_span()):
         return None
     agent = getattr(state, "_current_agent", None) or agent
     session_id = _session_id(options)
-    span = open_span(agent.name, "agent", parent, session_id=session_id, site=site, framework="openai-agents")
+    span = open_span(agent.name, "agent", parent, session_id=session_id, framework="openai-agents")
     return _Run(span, agent, span)
 
 
@@ -104,7 +102,7 @@ def _whole_run(runner: Any, starting_agent: Any, input: Any, **options: Any) -> 
 
 
 def _streamed_run(*, streamed_result: Any, starting_agent: Any, **options: Any) -> Watch | None:
-    if (run := _begin(starting_agent, options.get("run_state"), options, _streamed_from.get())) is None:
+    if (run := _begin(starting_agent, options.get("run_state"), options)) is None:
         return None
 
     def ended(_: Any, error: BaseException | None) -> None:

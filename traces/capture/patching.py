@@ -79,7 +79,7 @@ def patch_subclasses(library: str, base: Any, hooks: list[Hook]) -> None:
 
 
 def _descendants(cls: type) -> Iterator[type]:
-    for subclass in cls.__subclasses__():
+    for subclass in type.__subclasses__(cls):
         yield subclass
         yield from _descendants(subclass)
 

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from traces import sections
 from traces.capture.model_calls import ModelCall, Reply, counted
 from traces.capture.patching import Hook, Watch, on_result, patch, patch_subclasses
-from traces.capture.structure import decide, is_observed, open_span, open_tool, origin_of
+from traces.capture.structure import decide, is_observed, note_start, open_span, open_tool, origin_of
 from traces.context import active_span, current_span
 from traces.spans import Span
 
@@ -34,6 +34,7 @@ def attach(module: ModuleType) -> None:
     hooks = [
         Hook(graph, "resolve_conversation", _note_conversation),
         Hook(agent._PreparedAgentRun, "open", _run, "context"),
+        Hook(import_module(f"{LIBRARY}.result").StreamedRunResultSync, "__init__", note_start),
         Hook(manager.ToolManager, "for_run_step", lambda *_, **__: on_result(_note_tools)),
         Hook(manager.ToolManager, "execute_tool_call", _tool),
         Hook(execution._ToolCallProcessor, "_call_tool", _note_denial),

@@ -1,22 +1,23 @@
 """The spans that every framework adapter makes: agents, tools and approvals."""
 
-import asyncio
 import os
-import sys
-from types import FrameType
+from contextvars import ContextVar
 from typing import Any
+from weakref import WeakSet
 
 from traces import conf
-from traces.callsite import CallSite, is_app_file
-from traces.capture.patching import marked
+from traces.callsite import CallSite, call_site
+from traces.capture.awaiting import awaiting_site
+from traces.capture.patching import Watch, marked
 from traces.context import current_span
 from traces.decisions import consent
 from traces.shapes import Decision, Status
 from traces.snapshot import text_of
 from traces.spans import Span
 
-# Their synchronous entry points run an event loop on the app's behalf.
-_LOOP_OWNERS = ("agents", "pydantic_ai", "pydantic_graph")
+_made: WeakSet[Span] = WeakSet()
+# Set by an entry point that leaves a task running and returns, so that nothing waits on the app's line.
+_started_from: ContextVar[CallSite | None] = ContextVar("warlock_started_from", default=None)
 
 
 def is_observed(parent: Span | None) -> bool:
@@ -30,7 +31,6 @@ def open_span(
     *,
     session_id: object = None,
     optional: bool = False,
-    site: CallSite | None = None,
     **attributes: Any,
 ) -> Span:
     """A span with no name takes that of the app's function. A session that the app gave Warlock wins."""
@@ -42,26 +42,24 @@ def open_span(
         attributes={key: value for key, value in attributes.items() if value is not None},
         optional=optional,
     )
-    span.call_site = site or span.call_site or loop_starter()
+    span.call_site = site_within(parent)
+    _made.add(span)
     if not name and (place := span.call_site):
         anonymous = place.function.startswith("<")
         span.name = f"{os.path.basename(place.file)}:{place.line}" if anonymous else place.function
     return span
 
 
-def loop_starter() -> CallSite | None:
-    """The app's line that is blocked on this very work, as in `run_sync` or `asyncio.run(agent.run(...))`."""
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not asyncio.BaseEventLoop.run_until_complete.__code__:
-        frame = frame.f_back
-    if frame is None or frame.f_back is None:
-        return None
-    package = frame.f_back.f_globals.get("__name__", "").partition(".")[0]
-    if package not in _LOOP_OWNERS and frame.f_locals.get("future") is not asyncio.current_task():
-        return None
-    while frame is not None and not is_app_file(frame.f_code.co_filename):
-        frame = frame.f_back
-    return CallSite(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name) if frame else None
+def site_within(parent: Span | None) -> CallSite | None:
+    """The app's line behind work that a framework may be doing in a task of its own."""
+    inherited = parent.call_site if parent else None
+    if parent and parent in _made and parent.type != "tool":  # The line that started the run says most.
+        return call_site() or inherited
+    return call_site() or _started_from.get() or awaiting_site() or inherited
+
+
+def note_start(*_: Any, **__: Any) -> Watch:
+    return Watch({_started_from: call_site()})
 
 
 def origin_of(mcp_server: object) -> str:

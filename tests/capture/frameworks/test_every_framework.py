@@ -11,7 +11,10 @@ from example.provider import error
 from tests.capture.frameworks import drivers
 from tests.capture.frameworks.drivers import asks, outline, refund, says, weather
 from tests.support.api import spans
-from traces import safety, spans as host_spans
+from traces import safety
+from traces import spans as host_spans
+from traces.capture.patching import marked
+from traces.context import Scope, current_scope
 
 LOOP = ["agent Support", "  model Round 1 → weather", "  tool weather", "  model Round 2 → answer"]
 
@@ -158,6 +161,20 @@ def test_the_readers_own_call_during_a_stream_is_not_the_agents(make, provider, 
         "    model Answer",
         "  model Answer",
     ]
+
+
+def test_runs_side_by_side_in_a_request_keep_their_own_calls(make, provider, warlock):
+    async def together():
+        await asyncio.gather(make(weather, name="A").ask_async(), make(weather, name="B").ask_async())
+
+    def reply(request):
+        return says() if request.json["messages"][-1]["role"] == "tool" else asks("weather")
+
+    provider.queue(*[reply] * 4)
+    with marked({current_scope: Scope("r1", "r1")}):
+        asyncio.run(together())
+    found = sorted(outline(warlock.run(row["traceId"])) for row in warlock.runs(requestId="r1"))
+    assert found == [["agent A", *LOOP[1:]], ["agent B", *LOOP[1:]]]
 
 
 def test_the_frameworks_session_is_used_unless_the_app_names_one(make, warlock):

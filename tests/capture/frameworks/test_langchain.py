@@ -22,6 +22,7 @@ import traces
 from example.provider import error
 from tests.capture.frameworks.drivers import (
     LangChain,
+    PydanticAi,
     asks,
     chat_model,
     mcp_server,
@@ -106,6 +107,36 @@ def test_a_model_with_no_wire_counts_but_its_cache_hit_does_not(warlock):
     [call] = spans(warlock.only_run(), "model")
     assert (call["model"], call["usage"]["total"], call["cost"]) == ("fake", 1100, pytest.approx(0.002))
     assert call["attributes"]["reportedBy"] == "langchain"
+
+
+@pytest.mark.parametrize("model", [chat_model, fake])
+def test_a_stream_of_protocol_events_counts_once(model, warlock):
+    assert model().stream_events("Hi", version="v3").output.text
+    assert [(row["status"], row["calls"]) for row in warlock.runs()] == [("completed", 1)]
+
+
+def test_a_session_in_a_chains_or_a_models_config_is_kept(warlock):
+    (PROMPT | chat_model()).invoke({"text": "Hi"}, {"configurable": {"session_id": "a"}})
+    chat_model().invoke("Hi", {"metadata": {"conversation_id": "b"}})
+    assert [row["sessionId"] for row in warlock.runs()] == ["b", "a"]
+
+
+def test_leaving_an_agents_stream_cancels_its_run(provider, warlock):
+    provider.queue(asks("weather"))
+    for _ in LangChain(weather).agent.stream({"messages": "Hi"}):
+        break
+    assert outline(warlock.only_run()) == ["agent Support (cancelled)", "  model Round 1 → weather"]
+
+
+def test_another_frameworks_agent_in_a_tool_is_nested(provider, warlock):
+    def weather(city: str) -> str:
+        """Delegate."""
+        return PydanticAi(name="Forecaster").ask()
+
+    provider.queue(asks("weather"))
+    LangChain(weather).ask()
+    [span] = spans(warlock.only_run(), "tool")
+    assert outline({"root": span}) == ["tool weather", "  agent Forecaster", "    model Answer"]
 
 
 def test_a_text_completion_model_counts(warlock):

@@ -63,6 +63,30 @@ def test_a_streamed_loop_with_no_wire_has_numbered_rounds(warlock):
     assert run["root"]["attributes"]["callSite"].startswith(__file__)
 
 
+def test_a_run_streamed_as_events_holds_its_tools(provider, warlock):
+    async def listen():
+        async with PydanticAi(weather).agent.run_stream_events("Hi") as events:
+            async for _ in events:
+                pass
+
+    provider.queue(asks("weather"), says())
+    asyncio.run(listen())
+    run = warlock.only_run()
+    assert [span["type"] for span in spans(run)] == ["agent", "model", "tool", "model"]
+    assert not any(span["attributes"].get("inferred") for span in spans(run))
+    assert run["root"]["attributes"]["callSite"].startswith(__file__)
+
+
+def test_leaving_a_stream_early_cancels_the_run(provider, warlock):
+    async def leave():
+        async with PydanticAi().agent.run_stream("Hi"):
+            pass
+
+    provider.queue(says("One two three four", pause_after=3))
+    asyncio.run(leave())
+    assert outline(warlock.only_run()) == ["agent Support (cancelled)", "  model Cancelled call (cancelled)"]
+
+
 def test_a_fallback_shows_each_model_once(provider, warlock):
     provider.queue(error(400))
     PydanticAi(model=FallbackModel(OpenAIChatModel("gpt-4o"), FunctionModel(canned))).ask()
