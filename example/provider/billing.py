@@ -4,7 +4,6 @@ A token is taken to be four characters.
 """
 
 import json
-import os.path
 import re
 import time
 from collections import deque
@@ -33,7 +32,7 @@ class Meter:
         """Any long prefix is cached by itself, in steps of 128 tokens."""
         prompt = _flatten([*body.get("tools", []), *body["messages"]])
         earlier = self._cached(body["model"])
-        shared = max((tokens(os.path.commonprefix([prompt, other])) for other in earlier), default=0)
+        shared = max((_shared_tokens(prompt, other) for other in earlier), default=0)
         self._keep(body["model"], prompt)
         cached = shared - shared % OPENAI_STEP_TOKENS if shared >= MINIMUM_TOKENS else 0
         return Usage(input=tokens(prompt), output=output, cached=cached)
@@ -67,6 +66,11 @@ class Meter:
 
 def tokens(text: str) -> int:
     return len(text) // CHARACTERS_PER_TOKEN
+
+
+def _shared_tokens(one: str, other: str) -> int:
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other))) // CHARACTERS_PER_TOKEN
 
 
 def _flatten(parts: list[Any]) -> str:
