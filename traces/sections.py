@@ -22,3 +22,21 @@ def section(text: T, *, origin: str, label: str | None = None) -> T:
             if len(notes) > MAX_NOTES:
                 notes.pop(next(iter(notes)), None)
     return text
+
+
+def suggest(text: str, *, origin: str, label: str | None = None) -> None:
+    """A framework's label for a piece of its prompt. The app's own label for the same text wins."""
+    if text not in notes:
+        section(text, origin=origin, label=label)
+
+
+# Where the newest tools of this process came from, by name.
+tool_origins: dict[str, str] = {}
+
+
+def note_tool_origin(name: str, origin: str) -> None:
+    """Note where a tool that a framework is about to advertise came from."""
+    tool_origins.pop(name, None)
+    tool_origins[name] = origin
+    if len(tool_origins) > MAX_NOTES:
+        tool_origins.pop(next(iter(tool_origins)), None)

@@ -79,7 +79,7 @@ class ModelCall:
         writer.submit(self._prepare)
 
     def _prepare(self) -> Write | None:
-        from traces.ingest.reported import prepare_reported
+        from traces.ingest.model_calls import prepare_reported
 
         return prepare_reported(self)
 

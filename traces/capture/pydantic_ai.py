@@ -35,6 +35,7 @@ def attach(module: ModuleType) -> None:
         Hook(graph, "resolve_conversation", _note_conversation),
         Hook(agent._PreparedAgentRun, "open", _run, "context"),
         Hook(import_module(f"{LIBRARY}.result").StreamedRunResultSync, "__init__", note_start),
+        Hook(agent.abstract.AgentRunEvents, "_ensure_started", note_start),
         Hook(manager.ToolManager, "for_run_step", lambda *_, **__: on_result(_note_tools)),
         Hook(manager.ToolManager, "execute_tool_call", _tool),
         Hook(execution._ToolCallProcessor, "_call_tool", _note_denial),

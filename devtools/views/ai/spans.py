@@ -17,6 +17,7 @@ MARKS = {
     "inferred": ("inferred", "muted"),
     "implicit": ("inferred", "muted"),
     "reported": ("reported", "muted"),
+    "reportedBy": ("reported by framework", "muted"),
     "sameCallAs": ("counted elsewhere", "muted"),
     "providerCompactions": ("compacted by provider", "info"),
     "pending": ("pending", "info"),
