@@ -42,8 +42,12 @@ def counted_once(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
     by_id = {span.span_id: span for span in spans}
     calls = [span for span in spans if span.type in ("model", COPY) and span.attributes.get("reported")]
     for call in calls:
+        above = by_id.get(call.parent_id or "")
+        if above and above.type == COPY and call.type != COPY and "responseId" not in call.attributes:
+            by_id[call.span_id] = as_copy(call, above.attributes["sameCallAs"])
+    for call in calls:
         if call.type == COPY:
-            _defer_to_wire(by_id, call, calls)
+            _defer_to_wire(by_id, call)
     for call in calls:
         _absorb_wrappers(by_id, call.span_id)
     _absorb_siblings(by_id, [by_id[call.span_id] for call in calls])
@@ -75,15 +79,13 @@ def _ancestors(by_id: dict[str, SpanRecord], span: SpanRecord) -> Iterator[SpanR
         yield span
 
 
-def _defer_to_wire(by_id: dict[str, SpanRecord], copy: SpanRecord, calls: list[SpanRecord]) -> None:
+def _defer_to_wire(by_id: dict[str, SpanRecord], copy: SpanRecord) -> None:
     """No layer of a call that the wire counted may count it again, nor may a total above it."""
-    original_id = copy.attributes["sameCallAs"]
-    inner = [call for call in calls if call.parent_id == copy.span_id and "responseId" not in call.attributes]
-    for layer in [*layers_around(by_id, copy), *inner]:
+    for layer in layers_around(by_id, copy):
         if layer.type != COPY:
-            by_id[layer.span_id] = as_copy(layer, original_id)
+            by_id[layer.span_id] = as_copy(layer, copy.attributes["sameCallAs"])
     for above in _ancestors(by_id, copy):
-        if above.type != "model":
+        if above.usage and above.type != "model":
             by_id[above.span_id] = replace(above, usage=None)
 
 
