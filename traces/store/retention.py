@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from traces.store import notices, reported, run_writes, running, status
+from traces.store import notices, reported, request_writes, run_writes, running, status
 from traces.store.batch import Batch, transaction
 from traces.store.connection import compact
 from traces.store.models.shared import Notice
@@ -20,11 +20,13 @@ def _sweep_notices(batch: Batch) -> None:
 _SWEEPS: list[Step] = [
     running.sweep,
     run_writes.sweep,
+    request_writes.sweep,
     reported.sweep,
     _sweep_notices,
 ]
 _CLEARS: list[Step] = [
     run_writes.clear,
+    request_writes.clear,
     reported.clear,
 ]
 

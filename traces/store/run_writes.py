@@ -17,6 +17,7 @@ from traces.runs.usage import COUNTS
 from traces.store.batch import Batch
 from traces.store.models.runs import Handoff, Run, Span
 from traces.store.overflow import newest_surplus
+from traces.store.request_runs import RunOwners
 from traces.store.writer import writer
 from traces.times import elapsed_ms
 
@@ -92,6 +93,7 @@ class Runs:
     def _summarise(self, root: Node) -> None:
         row = run_row(root)
         self._batch.insert(Run, **_columns(root, row), data=dumps(row))
+        self._batch.collector(RunOwners).touch(row.get("requestId"), row.get("recordId"))
         self._batch.notice("ai", {name: row[name] for name in ("traceId", "requestId") if name in row})
         self._batch.committed.append(functools.partial(_publish, root))
 
@@ -140,6 +142,8 @@ def set_client_request_id(batch: Batch, request_id: str, client_request_id: str)
 
 
 def _delete(batch: Batch, trace_ids: list[str]) -> None:
+    for owners in batch.select(Run, "request_id, record_id", "trace_id", trace_ids):
+        batch.collector(RunOwners).touch(*owners)
     for table in (Run, Span, Handoff):
         batch.delete(table, "trace_id", trace_ids)
 

@@ -8,6 +8,28 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Bodies",
+            fields=[
+                ("seq", models.IntegerField(primary_key=True, serialize=False)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Detail",
+            fields=[
+                ("seq", models.IntegerField(primary_key=True, serialize=False)),
+                ("summary", models.BinaryField()),
+                ("panels", models.BinaryField()),
+                ("quotable", models.BinaryField(null=True)),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Notice",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
@@ -73,6 +95,74 @@ class Migration(migrations.Migration):
                     models.Index(fields=["trace_id"], name="warlock_held_trace"),
                     models.Index(fields=["held_at"], name="warlock_held_at"),
                 ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Log",
+            fields=[
+                ("number", models.BigAutoField(primary_key=True, serialize=False)),
+                ("seq", models.IntegerField()),
+                ("at", models.FloatField()),
+                ("level", models.IntegerField()),
+                ("logger", models.TextField()),
+                ("message", models.TextField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["seq"], name="warlock_log_record"),
+                    models.Index(fields=["at", "level", "logger"], name="warlock_log_at"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Mail",
+            fields=[
+                ("number", models.BigAutoField(primary_key=True, serialize=False)),
+                ("seq", models.IntegerField()),
+                ("at", models.FloatField()),
+                ("data", models.BinaryField()),
+                ("content", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["seq"], name="warlock_mail_record"),
+                    models.Index(fields=["at"], name="warlock_mail_at"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Record",
+            fields=[
+                ("seq", models.IntegerField(primary_key=True, serialize=False)),
+                ("id", models.TextField()),
+                ("background", models.BooleanField()),
+                ("kind", models.TextField()),
+                ("name", models.TextField()),
+                ("request_id", models.TextField(null=True)),
+                ("client_request_id", models.TextField(null=True)),
+                ("method", models.TextField(null=True)),
+                ("route", models.TextField(null=True)),
+                ("status", models.IntegerField(null=True)),
+                ("outcome", models.TextField()),
+                ("started_at", models.FloatField()),
+                ("duration", models.FloatField()),
+                ("query_count", models.BigIntegerField()),
+                ("finding_kinds", models.TextField()),
+                ("run_count", models.IntegerField(default=0)),
+                ("run_finding_kinds", models.TextField(default="")),
+                ("cost", models.FloatField(null=True)),
+                ("cost_partial", models.BooleanField(default=False)),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["background", "seq"], name="warlock_record_kept"),
+                    models.Index(fields=["background", "started_at"], name="warlock_record_started"),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("id",), name="warlock_record_id")],
             },
         ),
         migrations.CreateModel(

@@ -1,0 +1,154 @@
+"""Makes a recording's rows."""
+
+import functools
+from collections.abc import Callable
+from operator import attrgetter
+
+from devtools.recording import HTTP, Recording
+from devtools.records import entries as shapes
+from devtools.records.entries import Json, known
+from devtools.records.findings import query_findings
+from devtools.records.http import http_json
+from devtools.records.queries import learn_secrets, queries_json
+from devtools.records.secrets import Secrets
+from devtools.timeline import Entry
+from traces.formats.jsontext import dumps
+from traces.snapshot import clip
+from traces.store import run_writes
+from traces.store.batch import Batch
+from traces.store.request_runs import kinds_column
+from traces.store.request_writes import Records, Rows
+from traces.store.writer import Write
+from traces.times import elapsed_ms, iso
+
+_SHAPES: dict[str, Callable[[Entry, Secrets], Json]] = {
+    "logs": shapes.log_json,
+    "cache": shapes.cache_json,
+    "mails": shapes.mail_json,
+    "templates": shapes.template_json,
+    "http": shapes.http_json,
+}
+
+
+def prepare_record(recording: Recording, amends: bool) -> Write:
+    renamed = recording.client_request_id if recording.renamed else None
+    return functools.partial(_write, _Draft(recording).rows(), amends, renamed)
+
+
+def _write(rows: Rows, amends: bool, renamed: str | None, batch: Batch) -> None:
+    records = batch.collector(Records)
+    (records.amend if amends else records.add)(rows)
+    if renamed:
+        run_writes.set_client_request_id(batch, rows.record["id"], renamed)
+
+
+class _Draft:
+    """A recording at one moment. The app may still be adding to it on another thread."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording, self.secrets = recording, Secrets()
+        panels = list(recording.panels.items())
+        self.entries = {
+            name: sorted(panel.entries[:], key=attrgetter("started_at")) for name, panel in panels
+        }
+        self.counts = {name: panel.count for name, panel in panels}
+        if recording.maybe_calls or "http" in self.entries:
+            self.entries["http"], lookalikes = shapes.outgoing(recording, self.entries.get("http", []))
+            self.counts["http"] = self.counts.get("http", 0) + lookalikes
+        self.panels: Json = {}
+        self.quotable: Json = {}
+        self.findings: list[Json] = []
+
+    def rows(self) -> Rows:
+        recording, secrets = self.recording, self.secrets
+        http = recording.http and http_json(recording, recording.http, secrets)
+        if "queries" in self.entries:
+            self._add_queries(self.entries["queries"])
+        self._add_panels()
+        if http:
+            self.panels |= secrets.scrub_value(http.panels)
+        logs = [*map(_log_row, self.entries.get("logs", ()), self.panels.pop("logs", ()))]
+        mails = [
+            _mail_row(entry, mail | {"index": index})
+            for index, (entry, mail) in enumerate(
+                zip(self.entries.get("mails", ()), self.panels.pop("mails", ()), strict=True)
+            )
+        ]
+        summary = self._summary()
+        bodies = dumps(secrets.scrub_value(http.bodies)) if http and http.bodies else None
+        columns = _columns(summary, recording.started_at)
+        return Rows(columns, dumps(summary), dumps(self.panels), dumps(self.quotable), bodies, logs, mails)
+
+    def _add_queries(self, entries: list[Entry]) -> None:
+        learn_secrets(entries, self.secrets)
+        queries, self.quotable["queries"] = queries_json(entries, self.recording.started_at, self.secrets)
+        self.panels["queries"] = queries
+        self.findings = query_findings(self.recording, entries, queries)
+
+    def _add_panels(self) -> None:
+        recording, secrets = self.recording, self.secrets
+        for name, entries in self.entries.items():
+            if shape := _SHAPES.get(name):
+                self.panels[name] = [
+                    shapes.common(e, recording.started_at) | shape(e, secrets) for e in entries
+                ]
+        if recording.exception:
+            self.quotable["exception"] = shapes.exception_json(recording.exception, secrets)
+        if recording.attributes:
+            self.quotable["attributes"] = secrets.value(recording.attributes)
+
+    def _summary(self) -> Json:
+        recording, http = self.recording, self.recording.http
+        name = clip(self.secrets.text(recording.name))
+        dropped = {panel: count - len(self.entries[panel]) for panel, count in self.counts.items()}
+        summary = {"id": recording.record_id, "kind": recording.kind}
+        own: Json = {"name": name, "requestId": recording.request_id}
+        if http:
+            own = {"method": http.method[:50], "path": name, "route": http.route, "view": http.view}
+            own |= {"status": http.status, "streaming": http.streaming or None}
+        figures = {
+            "clientRequestId": recording.client_request_id,
+            "outcome": recording.outcome,
+            "startedAt": iso(recording.started_at),
+            "duration": elapsed_ms(recording.started_at, recording.ended_at or recording.started_at),
+            "queryCount": self.counts.get("queries", 0),
+            "queryDuration": round(recording.query_seconds * 1000, 3),
+            "counts": {panel: count for panel, count in self.counts.items() if count},
+            "dropped": {panel: count for panel, count in dropped.items() if count > 0} or None,
+            "exception": recording.exception and {"type": recording.exception.type},
+            "findings": self.findings,
+        }
+        return known(summary | own | figures)
+
+
+def _columns(summary: Json, started_at: float) -> Json:
+    return {
+        "id": summary["id"],
+        "background": summary["kind"] != HTTP,
+        "kind": summary["kind"],
+        "name": summary.get("path") or summary.get("name", ""),
+        "request_id": summary.get("requestId"),
+        "client_request_id": summary.get("clientRequestId"),
+        "method": summary.get("method"),
+        "route": summary.get("route"),
+        "status": summary.get("status"),
+        "outcome": summary["outcome"],
+        "started_at": started_at,
+        "duration": summary["duration"],
+        "query_count": summary["queryCount"],
+        "finding_kinds": kinds_column(summary["findings"]) if summary["findings"] else "",
+    }
+
+
+def _log_row(entry: Entry, log: Json) -> Json:
+    columns = {"at": entry.started_at, "level": log["levelNumber"], "logger": log["logger"]}
+    return columns | {"message": log.pop("message"), "data": dumps(log)}
+
+
+def _mail_row(entry: Entry, mail: Json) -> Json:
+    content = {name: mail.pop(name) for name in ("text", "html") if name in mail}
+    return {
+        "at": entry.started_at,
+        "data": dumps(mail | {"hasHtml": "html" in content}),
+        "content": dumps(content),
+    }

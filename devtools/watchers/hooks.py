@@ -1,0 +1,79 @@
+"""Wraps the methods of Django's pluggable backends, whichever the app uses."""
+
+import functools
+import inspect
+import time
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from devtools.timeline import Timeline, active_timeline
+from traces.safety import guard
+
+
+class Call(NamedTuple):
+    """A finished call of a watched method. It holds the host's objects, so it must not be kept."""
+
+    name: str
+    owner: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    result: Any
+    error: BaseException | None
+    started_at: float
+    seconds: float
+
+    def argument(self, position: int, name: str) -> Any:
+        return self.args[position] if position < len(self.args) else self.kwargs.get(name)
+
+
+Note = Callable[[Timeline, Call], None]
+Method = Callable[..., Any]
+
+
+def watch_backends(
+    base: type, notes: Mapping[str, Note], refine: Callable[[Method], Method] | None = None
+) -> None:
+    """Note each outermost call of these methods, in `base` and in every subclass, present or future."""
+    inside: ContextVar[bool] = ContextVar(f"warlock_in_{base.__name__}", default=False)
+
+    def watch(owner: type) -> None:
+        for name, note in notes.items():
+            method = vars(owner).get(name)
+            if inspect.isfunction(method) and getattr(method, "watcher", None) is not method:
+                setattr(owner, name, _watched(name, refine(method) if refine else method, note, inside))
+        for subclass in type.__subclasses__(owner):
+            watch(subclass)
+
+    def watch_new_subclass(subclass: Any, /, **kwargs: Any) -> None:
+        super(base, subclass).__init_subclass__(**kwargs)  # type: ignore[arg-type]
+        with guard("watching a backend"):
+            watch(subclass)
+
+    watch(base)
+    base.__init_subclass__ = classmethod(watch_new_subclass)  # type: ignore[method-assign,assignment]
+
+
+def _watched(name: str, method: Method, note: Note, inside: ContextVar[bool]) -> Method:
+    @functools.wraps(method)
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        timeline = active_timeline()
+        if timeline is None or inside.get():
+            return method(self, *args, **kwargs)
+        result = error = None
+        token, started_at = inside.set(True), time.time()
+        try:
+            result = method(self, *args, **kwargs)
+        except BaseException as raised:
+            error = raised
+            raise
+        finally:
+            seconds = time.time() - started_at
+            inside.reset(token)
+            with guard(f"watching a backend's {name}"):
+                note(timeline, Call(name, self, args, kwargs, result, error, started_at, seconds))
+            del error
+        return result
+
+    wrapper.watcher = wrapper  # type: ignore[attr-defined]
+    return wrapper

@@ -1,0 +1,102 @@
+"""Finds the line of the app, and of a template, that caused an entry."""
+
+import functools
+import os
+import sys
+from contextvars import ContextVar
+from types import FrameType
+from typing import Any
+
+from asgiref.sync import SyncToAsync
+
+from traces.callsite import is_app_file
+from traces.context import current_scope
+
+# The file, line and function, then the template and its line. A plain tuple, because every query makes one.
+Origin = tuple[str | None, int, str | None, str | None, int]
+NOWHERE: Origin = (None, 0, None, None, 0)
+
+_APP, _LIBRARY, _TEMPLATES, _EDGE = range(4)
+# Past these the stack no longer says who asked: it is the server's, or that of a borrowed thread.
+_EDGES = tuple(
+    os.path.normpath(path)
+    for path in (
+        "/devtools/middleware.py",
+        "/devtools/watchers/streaming.py",
+        "/django/core/handlers/base.py",
+        "/asgiref/current_thread_executor.py",
+        "/concurrent/futures/thread.py",
+        "/asyncio/events.py",
+        "/asyncio/runners.py",
+    )
+)
+_kinds: dict[str, int] = {}
+_awaited_at: ContextVar[Origin] = ContextVar("warlock_awaited_at", default=NOWHERE)
+
+
+def _classify(file: str) -> int:
+    if file.endswith(_EDGES):
+        kind = _EDGE
+    elif file.endswith(os.path.normpath("/django/template/base.py")):
+        kind = _TEMPLATES
+    else:
+        kind = _APP if is_app_file(file) else _LIBRARY
+    _kinds[file] = kind
+    return kind
+
+
+def origin() -> Origin:
+    template: tuple[str | None, int] = (None, 0)
+    frame: FrameType | None = sys._getframe(2)
+    while frame is not None:
+        code = frame.f_code
+        kind = _kinds.get(code.co_filename)
+        if kind != _LIBRARY:
+            kind = _classify(code.co_filename) if kind is None else kind
+            if kind == _APP:
+                # A model's method or a custom tag may be the app's line, with a template above it.
+                if template[0] is None and rendering.get():
+                    template = _template_above(frame)
+                return code.co_filename, frame.f_lineno, code.co_name, template[0], template[1]
+            if kind == _EDGE:
+                break
+            if kind == _TEMPLATES and template[0] is None and code.co_name == "render_annotated":
+                template = _template_line(frame)
+        frame = frame.f_back
+    return _awaited_at.get()[:3] + template
+
+
+# How many template renders the running code is inside.
+rendering: ContextVar[int] = ContextVar("warlock_rendering", default=0)
+
+
+def _template_above(frame: FrameType | None) -> tuple[str | None, int]:
+    while frame is not None and frame.f_code.co_name != "render_annotated":
+        frame = frame.f_back
+    return _template_line(frame) if frame else (None, 0)
+
+
+def _template_line(frame: FrameType) -> tuple[str | None, int]:
+    node = frame.f_locals.get("self")
+    source, token = getattr(node, "origin", None), getattr(node, "token", None)
+    if source is None or token is None:
+        return None, 0
+    return str(source.template_name or source.name), token.lineno or 0
+
+
+def attach() -> None:
+    """The async ORM runs on a thread whose stack has none of the app's lines, so note who awaited it."""
+    call = SyncToAsync.__call__
+
+    @functools.wraps(call)
+    async def noting_the_caller(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if current_scope.get() is None:
+            return await call(self, *args, **kwargs)
+        before = _awaited_at.get()
+        _awaited_at.set(origin())
+        try:
+            return await call(self, *args, **kwargs)
+        finally:
+            _awaited_at.set(before)
+
+    SyncToAsync.__call__ = noting_the_caller  # type: ignore[method-assign]

@@ -1,0 +1,185 @@
+"""Finds credentials in text.
+
+One pass of a multi-pattern search finds the few places worth a look, and a pattern is tried only there. Each
+pattern either looks at a bounded stretch or masks all that it read, so any text takes linear time.
+"""
+
+import re
+from collections.abc import Callable
+from urllib.parse import unquote_plus
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from traces.masking.names import MASK, is_secret, is_secret_parameter
+
+Found = tuple[int, int, str] | None  # a stretch of the text, and what takes its place
+Rule = Callable[[str, int], Found]
+
+# A key never starts inside a word, but it may follow an escape such as `\n` or `%20`.
+_START = r"(?:(?<![A-Za-z0-9+])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
+_KEY_SHAPES = {
+    "sk-": r"(?=(?:proj|ant|or|test|live|svcacct|admin|lf)-|[\w-]{0,60}[A-Z0-9]|[a-z]{16})[\w-]{16,}",
+    **dict.fromkeys(("sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"), r"\w{16,}"),
+    **dict.fromkeys(("gsk_", "xai-", "pplx-"), r"[A-Za-z0-9]{20,}"),
+    **dict.fromkeys(("hf_", "r8_", "npm_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{30,}"),
+    **dict.fromkeys(("AKIA", "ASIA"), r"[A-Z0-9]{16}(?![A-Za-z0-9+])"),
+    **dict.fromkeys(("glpat-", "nvapi-", "tvly-", "lsv2_", "github_pat_"), r"[\w-]{20,}"),
+    "ABSK": r"QmVkcm9ja0FQSUtleS[\w+/]{20,}=*",
+    "AIza": r"[\w-]{30,60}(?![\w+-])",
+    "ya29.": r"[\w.-]{20,}",
+    "xox": r"[abeprs]-[\w-]{10,}",
+}
+_BASE64 = re.compile(r"[\w+/-]{300}", re.ASCII)
+_JWT = re.compile(_START + r"(?<![_-])(eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*+)", re.ASCII)
+_PRIVATE_KEY = re.compile(
+    r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----"
+    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{0,50}-----|(?:(?:\s|\\+[nr])*+[A-Za-z0-9+/=]{16,}+)++))"
+)
+_BEARER = re.compile(
+    r"(?<=[Bb])earer +(?=[\w.~+/-]{0,60}\d|\S{0,60}[a-z][A-Z]|\w{24})([\w.~+/-]{12,}+=*)", re.ASCII
+)
+_AUTHORIZATION = re.compile(r"uthorization: *+(?i:basic|bearer|token) ++([\w.~+/-]{8,}+=*)", re.ASCII)
+_URL_PASSWORD = re.compile(r"://[^\s/:@\"'\\]{0,200}+:([^\s/\"'\\]{1,500})@")
+
+_NAME_HINTS = (
+    *("assw", "assph", "ecret", "oken", "ookie", "redential", "uthorization"),
+    *("ASSW", "ASSPH", "ECRET", "OKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
+    *(
+        "key",
+        "Key",
+        "KEY",
+        "pwd",
+        "Pwd",
+        "PWD",
+        "jwt",
+        "Jwt",
+        "JWT",
+        "sig=",
+        "ignature=",
+        "auth=",
+        "sessionid=",
+    ),
+)
+_NAME_END = re.compile(r"""[\w.%\[\]-]{0,80}+(?=(\\{0,7}["']) {0,8}+[:v]| ?[=:])""", re.ASCII)
+_NAME_START = re.compile(r"[\w.%\[\]-]{0,80}+", re.ASCII)
+_FIELD = re.compile(
+    r"""(?:\s{0,40}+:\s{0,40}+| {1,8}+value=)(?:\[?+b?+(\\{0,7}+)(["'])|(-?\d++(?:\.\d++)?+))"""
+)
+_PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
+_ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|([^\s,;&"'()<>\[\]{}=]++)(?![(\[]))""")
+_INSIDE = {
+    (slashes, quote): re.compile(
+        # A string inside a string has its quotes escaped, and the escapes within it are escaped again.
+        rf"(?:[^{quote}\\\n]++|\\{{{2 * slashes + 2}}}|\\{{{2 * slashes + 1}}}.|\\{{1,{slashes or 1}}}+[^{quote}\\])*+"
+    )
+    for slashes in (0, 1, 3, 7)
+    for quote in "\"'"
+}
+
+
+def _by_pattern(pattern: re.Pattern[str]) -> Rule:
+    def rule(text: str, at: int) -> Found:
+        match = pattern.match(text, at)
+        return match and (*match.span(1), MASK)
+
+    return rule
+
+
+def _by_shape(start: str, rest: str) -> Rule:
+    source = f"{_START}{re.escape(start)}{rest}"
+
+    def rule(text: str, at: int) -> Found:
+        # URL-safe base64 has every prefix in it somewhere.
+        if text[at - 1 : at] in ("-", "_", "/") and (
+            _BASE64.match(text, at) or _BASE64.match(text, max(at - 300, 0))
+        ):
+            return None
+        match = re.compile(source, re.ASCII).match(text, at)
+        return match and (*match.span(), MASK)
+
+    return rule
+
+
+def _by_name(text: str, at: int, fields: bool, assignments: bool) -> Found:
+    """The value after a name that has a hint at this place."""
+    tail = _NAME_END.match(text, at)
+    if tail is None:
+        return None
+    end, before = tail.end(), text[max(at - 80, 0) : at][::-1]
+    start = at - _NAME_START.match(before).end()  # type: ignore[union-attr]
+    name, opener = text[start:end], text[start - 1 : start]
+    if tail[1]:
+        return _field(text, name, tail.end(1)) if fields and opener == tail[1][-1] else None
+    if opener in ("?", "&") or text.endswith("&amp;", 0, start):
+        match = _PARAMETER.match(text, end) if is_secret_parameter(unquote_plus(name)) else None
+        return match and (*match.span(1), MASK)
+    match = _ASSIGNMENT.match(text, end) if assignments and is_secret(name) else None
+    if match and match[1]:
+        return _string(text, match.end(), 0, match[1])
+    return (*match.span(2), MASK) if match and match[2] not in ("None", "True", "False", "null") else None
+
+
+def _field(text: str, name: str, at: int) -> Found:
+    match = _FIELD.match(text, at) if is_secret(name) else None
+    if match is None:
+        return None
+    if match[2]:
+        return _string(text, match.end(), len(match[1]), match[2])
+    quote = text[text.rindex(name, 0, at) + len(name) : at]
+    return (*match.span(3), f"{quote}{MASK}{quote}") if is_secret(name, 0) else None
+
+
+def _string(text: str, start: int, slashes: int, quote: str) -> Found:
+    match = (pattern := _INSIDE.get((slashes, quote))) and pattern.match(text, start)
+    return (start, match.end(), MASK) if match and match[0] else None
+
+
+_RULES: dict[str, Rule | None] = {
+    **{start: _by_shape(start, rest) for start, rest in _KEY_SHAPES.items()},
+    "eyJ": _by_pattern(_JWT),
+    "-----BEGIN ": _by_pattern(_PRIVATE_KEY),
+    "earer ": _by_pattern(_BEARER),
+    "uthorization: ": _by_pattern(_AUTHORIZATION),
+    "://": _by_pattern(_URL_PASSWORD),
+    **dict.fromkeys(_NAME_HINTS),
+}
+_RULE_LIST = list(_RULES.values())
+_search = BytesAhoCorasick(
+    [hint.encode() for hint in _RULES], MatchKind.LeftmostLongest, Implementation.ContiguousNFA
+).find_matches_as_indexes
+
+
+def _hints(text: str) -> list[tuple[int, int, int]]:
+    # A byte for each character keeps the positions. Given `bytes`, the search would give up the GIL.
+    return _search(memoryview(text.encode("latin-1", "replace")))
+
+
+def _mask(text: str, fields: bool, assignments: bool) -> str:
+    pieces, done = [], 0
+    for index, at, _ in _hints(text):
+        if at >= done:
+            rule = _RULE_LIST[index]
+            if found := rule(text, at) if rule else _by_name(text, at, fields, assignments):
+                pieces += (text[done : found[0]], found[2])
+                done = found[1]
+    return "".join([*pieces, text[done:]]) if pieces else text
+
+
+def may_hold_secrets(text: str) -> bool:
+    """False promises that masking changes nothing, in the text or in the JSON that it spells."""
+    return bool(_hints(text))
+
+
+def mask_keys(text: str) -> str:
+    """Mask known key shapes and the secrets in URLs, and nothing by a field's name: safe for tool schemas."""
+    return _mask(text, False, False)
+
+
+def mask_text(text: str) -> str:
+    """Mask also the secret fields of any JSON that the text quotes. JSON text stays valid."""
+    return _mask(text, True, False)
+
+
+def mask_message(text: str) -> str:
+    """Mask also `password=hunter2`: for logs and errors. In a prompt, that may be prose or code."""
+    return _mask(text, True, True)
