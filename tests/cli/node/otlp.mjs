@@ -2,14 +2,14 @@
 import { context, SpanStatusCode, trace } from "@opentelemetry/api";
 import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
-import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import { BatchSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
 
 const [url, call] = process.argv.slice(2);
 
 for (const Exporter of [JsonExporter, ProtobufExporter]) {
   for (const compression of ["none", "gzip"]) {
-    const processor = new BatchSpanProcessor(new Exporter({ url, compression }));
-    const provider = new BasicTracerProvider({ spanProcessors: [processor] });
+    const processor = new BatchSpanProcessor({ exporter: new Exporter({ url, compression }) });
+    const provider = new TracerProvider({ spanProcessors: [processor] });
     const tracer = provider.getTracer("tests");
     const root = tracer.startSpan("support", { attributes: { "gen_ai.operation.name": "invoke_agent" } });
     const inside = trace.setSpan(context.active(), root);
