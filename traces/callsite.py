@@ -87,3 +87,8 @@ def locate() -> tuple[CallSite | None, FrameType]:
 
 def call_site() -> CallSite | None:
     return locate()[0]
+
+
+def is_in_sdk() -> bool:
+    """Whether a provider's SDK stands between the app and the running code."""
+    return _kinds.get(locate()[1].f_code.co_filename) == "sdk"

@@ -37,6 +37,10 @@ class Sdk(NamedTuple):
         whole, events = sample.whole, sample.events
         if self.sample == "chat":
             whole, *events = map(_with_required_fields, [whole, *events])
+        if self.sample == "ollama":
+            events = [
+                event | {"message": {"role": "assistant"} | event.get("message", {})} for event in events
+            ]
         if not stream:
             return raw(whole, **delivery)
         first = next(n for n, event in enumerate(events, 1) if PIECES[0] in json.dumps(event))
@@ -47,6 +51,10 @@ class Sdk(NamedTuple):
 
 def _with_required_fields(body):
     choices = [{"index": 0, "finish_reason": None} | choice for choice in body["choices"]]
+    for choice in choices:  # Mistral's SDK takes a tool call only in one piece.
+        if calls := choice.get("delta", {}).get("tool_calls"):
+            whole = SAMPLES["chat"].resent[0]["tool_calls"] if "id" in calls[0] else []
+            choice["delta"] = {"tool_calls": [call | {"index": 0} for call in whole]}
     kind = {"object": "chat.completion.chunk"} if not choices or "delta" in choices[0] else {}
     return _CHAT_FIELDS | kind | {"model": "m"} | body | {"choices": choices}
 
@@ -213,7 +221,8 @@ def with_requests(o):
 
     url, body = _by_hand(o)
     response = requests.post(url, json=body, stream=o.stream)
-    response.raise_for_status()
+    if not response.ok:
+        raise requests.HTTPError(response.text)
     return response.iter_lines() if o.stream else response.json()
 
 

@@ -1,9 +1,12 @@
 """aiohttp, which google-genai and aiobotocore send through."""
 
 import functools
+from collections.abc import Awaitable
 from types import ModuleType
 from typing import Any
 
+from traces.callsite import is_in_sdk
+from traces.capture.copying import stopped_by
 from traces.capture.exchange import Exchange
 from traces.capture.sending import Hook, bytes_of, in_flight, mark_broken, note_response, watch
 
@@ -13,7 +16,7 @@ _exchanges: dict[int, Exchange] = {}
 
 def attach(module: ModuleType) -> None:
     follow = functools.partial(_follow, module.StreamReader, _copying(module))
-    watch(module.ClientSession, "_request", Hook("aiohttp", _describe, follow))
+    watch(module.ClientSession, "_request", Hook("aiohttp", _describe, follow, module.ClientResponseError))
     build = module.ClientRequest.__init__
 
     # Only here is a `json=` argument bytes. Serialising it a second time would run the app's code again.
@@ -40,15 +43,16 @@ def _follow(plain: type, copying: type, exchange: Exchange, response: Any) -> No
     note_response(exchange, response.status, response.headers, decoded=bool(encoding) and _inflates(reader))
     if exchange.endpoint is None:
         return
-    for chunk in getattr(reader, "_buffer", ()):
+    # One of the app's middlewares may have read the body already.
+    for chunk in [response._body] if response._body else getattr(reader, "_buffer", ()):
         exchange.feed(chunk)
-    if error := reader.exception():
-        exchange.finish("error", error)
-    elif reader.is_eof():
+    if reader.is_eof():
         exchange.finish("eof")
+    elif error := reader.exception():
+        exchange.finish("error", error)
     elif type(reader) is plain:
         # The parser already holds this reader, so it can't be replaced by another.
-        _exchanges[id(reader)] = exchange
+        _exchanges[id(reader)], exchange.unread = exchange, True
         reader.__class__ = copying
     else:
         raise TypeError(f"A response's content is a {type(reader).__name__}.")
@@ -67,8 +71,7 @@ def _copying(module: ModuleType) -> type:
         __slots__ = ()
 
         def feed_data(self, data: bytes, *args: Any, **kwargs: Any) -> Any:
-            if data:
-                _exchanges[id(self)].feed(data)
+            _exchanges[id(self)].feed(data)
             return feed_data(self, data, *args, **kwargs)
 
         def feed_eof(self) -> None:
@@ -82,17 +85,24 @@ def _copying(module: ModuleType) -> type:
                 _exchanges[id(self)].finish("error", error)
             super().set_exception(error, *args, **kwargs)
 
-        async def _wait(self, *args: Any) -> None:
-            exchange = _exchanges[id(self)]
-            try:
-                await wait(self, *args)
-            except Exception as error:
-                exchange.finish("error", error)
-                raise
+        def _wait(self, *args: Any, **kwargs: Any) -> Any:
+            return _wait(wait(self, *args, **kwargs), _exchanges[id(self)])
 
         def __del__(self) -> None:
             self.__class__ = base  # Another finalizer in the same garbage cycle may still use it.
-            if exchange := _exchanges.pop(id(self), None):
-                exchange.finish("dropped")
+            _exchanges.pop(id(self)).finish("dropped")
 
     return StreamReader
+
+
+async def _wait(for_data: Awaitable[None], exchange: Exchange) -> None:
+    exchange.unread = False
+    try:
+        await for_data
+    except BaseException as error:
+        # An app may give up on one read and try again, but an SDK's stream is over, closed or not.
+        if isinstance(error, Exception) or is_in_sdk():
+            stopped_by(error, exchange)
+        raise
+    finally:
+        exchange.unread = True

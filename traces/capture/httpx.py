@@ -7,7 +7,7 @@ from typing import Any
 
 from traces.capture.copying import AsyncCopied, copied
 from traces.capture.exchange import Exchange, ReadRequest
-from traces.capture.sending import Hook, note_response, watch
+from traces.capture.sending import Hook, bytes_of, note_response, watch
 
 
 class _Tee:
@@ -53,8 +53,12 @@ def attach(module: ModuleType) -> None:
 
 
 def _describe(client: object, request: Any, *_: Any, **__: Any) -> tuple[str, str, ReadRequest]:
-    # A body that the app streams has no `_content`, and reading it here would use it up.
-    return request.method, str(request.url), lambda: (request.headers.raw, getattr(request, "_content", b""))
+    return request.method, str(request.url), lambda: (request.headers.raw, _body_of(request))
+
+
+def _body_of(request: Any) -> bytes:
+    """After a redirect, only the stream holds the bytes."""
+    return bytes_of(getattr(request, "_content", None) or getattr(request.stream, "_stream", None))
 
 
 def _follow(tee: type[_Tee], exchange: Exchange, response: Any) -> None:

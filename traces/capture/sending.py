@@ -23,6 +23,7 @@ class Hook(NamedTuple):
     library: str
     describe: Describe
     follow: Follow
+    status_error: type[Any] | None = None  # raised in place of a response, with its `status`
 
 
 # The request that this thread or task is sending.
@@ -52,6 +53,8 @@ class _Send:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self.exchange:
             in_flight.set(self._outer)
+            if kind is not None and kind is self._hook.status_error and getattr(error, "status", 0) >= 400:
+                self.exchange.respond(error.status, "", "")  # type: ignore[union-attr]
             if error is not None:
                 self.exchange.finish("error", error)
         elif self._fault:

@@ -55,7 +55,7 @@ def _take_due(flushing: bool) -> list[Job]:
 
 def _end_streams(flushing: bool) -> None:
     overtaken = {_overtaken.pop() for _ in range(len(_overtaken))}
-    now, neglected = time.time(), False
+    now, neglected = time.time(), []
     watches = {exchange: _watches.get(exchange) or _Watch() for exchange in list(open_exchanges)}
     for exchange, watch in watches.items():
         quiet_s = now - exchange.last_seen_at()
@@ -63,13 +63,18 @@ def _end_streams(flushing: bool) -> None:
         if (urgent or quiet_s > QUIET_S) and _has_last_event(exchange, watch):
             exchange.finish("dropped")
         elif exchange.unread and (urgent or quiet_s > watch.patience_s):
-            watch.patience_s, neglected = max(watch.patience_s, quiet_s * BACKOFF), True
-    # SDKs' streams are reference cycles. In a quiet process, one that the app has dropped would look alive
-    # for ever.
-    if neglected and gc.isenabled():
-        gc.collect()
+            watch.patience_s = max(watch.patience_s, quiet_s * BACKOFF)
+            neglected.append(exchange)
+    _collect_dropped(neglected)
     _watches.clear()
     _watches.update(item for item in watches.items() if item[0].ending is None)
+
+
+def _collect_dropped(neglected: list["Exchange"]) -> None:
+    """SDKs' streams are reference cycles. In a quiet process, a dropped one would look alive for ever."""
+    for generation in (1, 2):
+        if gc.isenabled() and any(exchange.ending is None for exchange in neglected):
+            gc.collect(generation)
 
 
 def _has_last_event(exchange: "Exchange", watch: _Watch) -> bool:

@@ -54,7 +54,8 @@ def _copying(base: Any) -> type:
             return _read(self, super().read1, args, kwargs, reads_all=False)
 
         def close(self) -> None:
-            self._warlock_exchange.finish("closed")
+            if self._warlock_exchange.unread:  # A read that fails also closes, just before it raises.
+                self._warlock_exchange.finish("closed")
             super().close()
 
         def __del__(self) -> None:
