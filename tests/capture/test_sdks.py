@@ -8,6 +8,7 @@ import pytest
 from example.provider import error
 from tests.capture import sdks
 from tests.capture.sdks import SDKS, Options, ask
+from tests.support.waiting import eventually
 
 CASES = [pytest.param(sdk, mode, id=f"{name}-{mode}") for name, sdk in SDKS.items() for mode in sdk.modes]
 every_sdk = pytest.mark.parametrize(("sdk", "mode"), CASES)
@@ -76,13 +77,14 @@ def test_a_stream_whose_connection_is_cut_is_not_completed(sdk, mode, provider, 
 
 
 @every_sdk
-def test_a_stream_that_the_app_leaves_is_cancelled(sdk, mode, provider, only_call, caplog):
+def test_a_stream_that_the_app_leaves_is_cancelled(sdk, mode, provider, warlock, only_call, caplog):
     provider.queue(sdk.reply(True, pause_after=1))
     if mode == "sync":
         next(iter(sdk.ask(Options(provider.url, False, True, 1))))
     else:
         with pytest.raises(asyncio.CancelledError):
             ask(sdk, mode, provider.url, stream=True, on_item=lambda: asyncio.current_task().cancel())
+    eventually(warlock.runs)  # LiteLLM's logging thread holds on to a stream for a moment.
     call = only_call()
     assert call["status"] == "cancelled"
     assert "error" not in call

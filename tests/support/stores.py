@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -43,7 +44,9 @@ class Warlock(Api):
         """Make any request under the mount point, with the test client's options, after a flush."""
         self.flush()
         url = self.keys.get("PATH", DEFAULT_PATH).rstrip("/") + path
-        return getattr(Client(headers={"Host": "localhost"}), method.lower())(url, **options)
+        send = getattr(Client(headers={"Host": "localhost"}), method.lower())
+        with ThreadPoolExecutor(1) as pool:  # Django's ORM refuses the thread of an async test.
+            return pool.submit(send, url, **options).result()
 
     def fetch(self, path, **params):
         return self.send("GET", path, query_params=params)

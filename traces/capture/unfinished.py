@@ -37,6 +37,8 @@ _poll = _Poll()
 
 def hand_over(exchange: "Exchange", job: Job) -> None:
     if _poll.due is not None:
+        if exchange.ending == "closed":  # by the collection below, long after the app let go
+            exchange.ending = "dropped"
         _poll.due.append(job._replace(size=0))
         return
     if open_exchanges and exchange.after_call_id:
