@@ -25,6 +25,7 @@ pytest_plugins = [
     "tests.support.example",
     "tests.support.host",
     "tests.support.node",
+    "tests.support.packages",
     "tests.support.provider",
     "tests.support.services",
     "tests.support.stores",
