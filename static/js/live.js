@@ -21,7 +21,7 @@ const kindsOf = (region) => region.dataset.live.trim().split(/\s+/);
 
 // A region that shows one record names its ids, and ignores notices about others.
 function concerns(region, { kind, text }) {
-  const ids = region.querySelector("[data-live-ids]")?.dataset.liveIds.trim().split(" ");
+  const ids = region.querySelector("[data-live-ids]")?.dataset.liveIds.trim().split(/\s+/);
   const mentioned = (id) => text.includes(JSON.stringify(id).slice(1, -1));
   return kindsOf(region).includes(kind) && (kind === "clear" || !ids || ids.some(mentioned));
 }

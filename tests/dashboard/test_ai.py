@@ -144,6 +144,17 @@ def test_a_request_filter_opens_that_requests_run(warlock, three_runs, path):
     assert 'class="waterfall"' in page
 
 
+def test_a_run_links_to_its_request_while_that_is_kept(warlock, client):
+    warlock.configure(MAX_REQUESTS=1)
+    response = client.get("/named-run/linked/")
+    assert (
+        f'href="/__warlock/requests/{response["X-Request-ID"]}"'
+        in warlock.fetch("/ai", run=response.text).text
+    )
+    client.get("/ping/")
+    assert "Open HTTP request" not in text_of(warlock.fetch("/ai", run=response.text))
+
+
 def test_a_long_run_loads_rows_and_details_on_demand(warlock):
     tools = [
         span("tool", type="tool", at=n, spanId=f"n{n}", attributes={"row": f"#{n}!"}) for n in range(250)

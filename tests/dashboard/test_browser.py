@@ -193,9 +193,13 @@ def test_copy_and_clear(page, server, console_errors):
     page.get_by_role("button", name="Cancel").click()
     assert len(server.runs()) == 1
 
-    retention.clear()
-    expect(page.get_by_text("No AI runs yet")).to_be_visible()
-    expect(page).to_have_url(f"{server.dashboard}/ai")
+    other = page.context.new_page()
+    visit(other, server)
+    other.get_by_role("button", name="Clear").click()
+    other.get_by_role("button", name="Delete").click()
+    for tab in (page, other):
+        expect(tab.get_by_text("No AI runs yet")).to_be_visible()
+        expect(tab).to_have_url(f"{server.dashboard}/ai")
     console_errors[:] = [error for error in console_errors if "run=copied" not in error]
 
 

@@ -12,7 +12,7 @@ from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
 from devtools.views.waterfall import Row
 from traces import conf
-from traces.store import runs
+from traces.store import requests, runs
 
 # Filters that other tabs link to, and that the toolbar has no field for.
 CHIPS = {"sessionId": "Session", "model": "Model", "name": "Name", "since": "From", "until": "Before"}
@@ -62,8 +62,12 @@ def _without(request: HttpRequest, name: str) -> str:
 def _run_context(trace_id: str) -> dict[str, Any]:
     run = api.get_run(trace_id)
     chart = SpanChart(run)
+    summary = runs.row(trace_id) or {}
+    kept = requests.kept(filter(None, [summary.get("requestId"), summary.get("recordId")]))
     return {
-        "run": runs.row(trace_id),
+        "run": summary,
+        "request_kept": kept.get(summary.get("requestId", "")) == "http",
+        "job_kept": kept.get(summary.get("recordId", ""), "http") != "http",
         "axis": chart.axis,
         "spans": _span_rows(chart, 0),
         "later": [_placeholder(chart, start) for start in range(CHUNK, len(chart.spans), CHUNK)],
