@@ -6,9 +6,13 @@ from typing import Any
 
 from traces import conf
 from traces.capture.exchange import Exchange
-from traces.formats.neutral import Answer, Part, Prompt
+from traces.formats.neutral import Answer, Prompt
 from traces.ingest import fetches, loops, wire
 from traces.ingest.history import History
+from traces.ingest.log import entries
+from traces.ingest.log.call import ModelCall
+from traces.ingest.log.content import Content
+from traces.ingest.log.linking import Placed
 from traces.ingest.owners import owned
 from traces.masking import mask_text
 from traces.runs.prices import price, provider_for
@@ -21,26 +25,11 @@ from traces.store.writer import Write
 from traces.times import elapsed_ms
 
 
-@dataclass
-class Call:
-    """All that is known of a call, content included and nothing masked but `span`."""
+@dataclass(kw_only=True)
+class Call(ModelCall):
+    """A call that was seen on the wire."""
 
     exchange: Exchange
-    format: str
-    headers: list[tuple[str, str]]
-    body: bytes
-    prompt: Prompt
-    history: History
-    answer: Answer
-    span: SpanRecord  # before `loops.place` gives it its run, round and name
-
-    @property
-    def tool_calls(self) -> list[Part]:
-        """The tools that the answer asked for in full."""
-        parts = self.answer.parts
-        broke_off = self.answer.status is None and not self.answer.finish_reason
-        whole = parts[:-1] if self.answer.truncated or broke_off else parts
-        return [part for part in whole if part.kind == "tool_call"]
 
 
 def prepare_call(exchange: Exchange) -> Write | None:
@@ -54,18 +43,31 @@ def prepare_call(exchange: Exchange) -> Write | None:
     format = exchange.endpoint.format
     span = _span(exchange, format, prompt, answer, first_token_at)
     call = Call(
-        exchange, format, wire.request_headers(exchange), body, prompt, History(format, prompt), answer, span
+        exchange=exchange,
+        format=format,
+        body=body,
+        prompt=prompt,
+        history=History(format, prompt),
+        answer=answer,
+        span=span,
+        url=exchange.url,
+        headers=wire.request_headers(exchange),
+        after_call_id=exchange.after_call_id,
     )
-    return functools.partial(_write_fetch if exchange.endpoint.fetch else write_call, call=call)
+    if exchange.endpoint.fetch:
+        return functools.partial(_write_fetch, call=call)
+    return functools.partial(write_call, call=call, content=entries.prepare(call))
 
 
-def write_call(batch: Batch, call: Call) -> None:
-    loops.place(batch, call)
+def write_call(batch: Batch, call: Call, content: Content | None) -> None:
+    span, previous, _ = loops.place(batch, call)
+    entries.record(batch, call, content, Placed(span, previous.span_id if previous else None))
     reported.note_seen(batch, call.span)
 
 
 def _write_fetch(batch: Batch, call: Call) -> None:
-    fetches.update(batch, call)
+    if span := fetches.update(batch, call):
+        entries.append_fetched(batch, call, span)
 
 
 def _span(

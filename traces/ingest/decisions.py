@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from traces import conf
 from traces.context import new_id
 from traces.decisions import Decided
+from traces.ingest.log import entries, tools
 from traces.ingest.owners import owned
 from traces.masking import mask_value
 from traces.runs.records import COMPACTION_MARK, SpanRecord
@@ -32,14 +33,15 @@ def prepare_decision(decided: Decided) -> Write | None:
 
 def _write_consent(batch: Batch, decided: Decided) -> None:
     call_id, decision = decided.details["callId"], decided.details["decision"]
+    tools.log_consent(batch, decided)
     spans = read_spans(batch, "trace_id", [decided.span.trace_id]) if decided.span else []
     asked_at = max((span.started_at for span in spans if span.type == "model"), default=0)
-    tools = [
+    waiting = [
         span for span in spans if span.attributes.get("callId") == call_id and span.started_at >= asked_at
     ]
-    if tools:
+    if waiting:
         batch.collector(Runs).replace(
-            replace(tools[-1], attributes=tools[-1].attributes | {"consent": decision})
+            replace(waiting[-1], attributes=waiting[-1].attributes | {"consent": decision})
         )
         return
     _consents[call_id] = decision
@@ -53,6 +55,7 @@ def take_consent(batch: Batch, call_id: str | None) -> str | None:
 
 
 def _write_compaction(batch: Batch, decided: Decided) -> None:
+    entries.note_compaction(batch, decided)
     mark = SpanRecord("", new_id(), "", COMPACTION_MARK, "completed", decided.at, decided.at)
     mark = owned(replace(mark, attributes=mask_value(decided.details)), decided.scope, decided.span)
     if decided.span:

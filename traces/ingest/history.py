@@ -59,7 +59,14 @@ class History:
         return self._key(len(self.entries), answer)
 
     def continues(self) -> str | None:
-        return self._key(self.reply.start, self._parts(self.reply)) if self.reply else None
+        return self._key(self.reply.start, self.reply_parts()) if self.reply else None
+
+    def reply_parts(self) -> list[Part]:
+        return self._parts(self.reply)
+
+    def said(self, answer: Sequence[Part]) -> str:
+        """Names an answer, whatever came before it."""
+        return self._key(0, answer)
 
     def rearranged(self) -> Iterator[tuple[str, list[Part]]]:
         """For an app that resends only some tool calls, or each beside its result.

@@ -74,7 +74,7 @@ def name_of(call: "Call", round: int) -> str:
 
 
 def round_name(round: int, tool_calls: list[Part], status: str, *, truncated: bool) -> str:
-    names = list(dict.fromkeys(map(_tool_name, tool_calls)))
+    names = list(dict.fromkeys(map(tool_name, tool_calls)))
     if len(names) > MAX_NAMED_TOOLS:
         names[MAX_NAMED_TOOLS:] = [f"{len(names) - MAX_NAMED_TOOLS} more"]
     if names:
@@ -84,7 +84,7 @@ def round_name(round: int, tool_calls: list[Part], status: str, *, truncated: bo
     return f"Round {round} → {result}" if round > 1 else result.capitalize()
 
 
-def _tool_name(part: Part) -> str:
+def tool_name(part: Part) -> str:
     return clip(mask_text(part.name or "unnamed tool"), 200)
 
 
@@ -93,7 +93,7 @@ def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
     requests = [part for part in call.answer.parts if part.kind in ("tool_call", "approval_request")]
     if not requests:
         return
-    tools = [(part.id, _tool_name(part)) for part in call.tool_calls]
+    tools = [(part.id, tool_name(part)) for part in call.tool_calls]
     round = span.attributes["round"]
     asked = Asked(
         span.trace_id, span.span_id, bool(span.parent_id), round, span.started_at, span.ended_at, tools
@@ -174,9 +174,8 @@ def asked_by(batch: Batch, span_id: str) -> Asked | None:
 def _infer_tools(batch: Batch, previous: Asked, results: list[Part], call: SpanRecord) -> list[SpanRecord]:
     """A span for each tool that was answered. Only the gap between the two calls is known, so each fills it."""
     tools = []
-    for (call_id, name), result in _pair(
-        previous.tools, [part for part in results if part.kind == "tool_result"]
-    ):
+    for position, result in pair(previous.tools, [part for part in results if part.kind == "tool_result"]):
+        call_id, name = previous.tools[position]
         consent = decisions.take_consent(batch, call_id or result.id)
         refused = consent in ("denied", "cancelled")
         known = {"callId": call_id or result.id, "consent": consent}
@@ -196,17 +195,18 @@ def _infer_tools(batch: Batch, previous: Asked, results: list[Part], call: SpanR
     return tools
 
 
-def _pair(
-    asked: list[tuple[str | None, str]], results: list[Part]
-) -> list[tuple[tuple[str | None, str], Part]]:
-    """Match results to requests: by id, then by name, then in order where the wire has neither."""
+def pair(asked: list[tuple[str | None, str]], results: list[Part]) -> list[tuple[int, Part]]:
+    """Match results to requests: by id, then by name, then in order where the wire has neither.
+
+    Gives each answered request's position, with its result. Those that match none are left in `results`.
+    """
     found: dict[int, Part] = {}
     for rule in ("id", "name", "order"):
         for position, (call_id, name) in enumerate(asked):
             fitting = (i for i, result in enumerate(results) if _fits(rule, call_id, name, result))
             if position not in found and (index := next(fitting, None)) is not None:
                 found[position] = results.pop(index)
-    return [(asked[position], found[position]) for position in sorted(found)]
+    return sorted(found.items())
 
 
 def _fits(rule: str, call_id: str | None, name: str, result: Part) -> bool:

@@ -5,6 +5,7 @@ import functools
 from msgspec.structs import replace
 
 from traces.ingest import decisions, loops
+from traces.ingest.log import tools, turns
 from traces.ingest.owners import owned
 from traces.masking import mask_text, mask_value
 from traces.runs.records import SpanRecord, safe_error
@@ -31,7 +32,10 @@ def prepare_span(span: Span) -> Write | None:
 
 
 def _write(batch: Batch, record: SpanRecord, after_call_id: str | None) -> None:
+    if record.is_root:
+        turns.after_run(batch, record)
     if record.type == "tool":
+        tools.log_execution(batch, record, after_call_id)
         if consent := decisions.take_consent(batch, record.attributes.get("callId")):
             record = replace(record, attributes={"consent": consent} | record.attributes)
         if record.is_root and after_call_id and _join_loop(batch, record, after_call_id):

@@ -77,19 +77,23 @@ class Batch:
         self, statement: str, parameters: Sequence[Any] = (), *, reads: Iterable[type[Table]] = ()
     ) -> list[Any]:
         """Run a statement, after any waiting inserts into the tables that it `reads`. Returns its rows."""
-        for table in reads:
-            self._write_rows(table)
+        self.write_waiting(*reads)
         self._cursor.execute(
             statement, [storable(value) if type(value) is str else value for value in parameters]
         )
         return self._cursor.fetchall() if self._cursor.description else []
 
+    def write_waiting(self, *tables: type[Table]) -> None:
+        """Run the waiting inserts into these tables, so that any query on this connection sees them."""
+        for table in tables:
+            self._write_rows(table)
+
     def select(self, table: type[Table], columns: str, key: str, values: Iterable[Any]) -> list[Any]:
         """Those columns of the rows whose `key` is among `values`."""
         return self._where_in(f"SELECT {columns} FROM", table, key, values)
 
-    def delete(self, table: type[Table], key: str, values: Iterable[Any]) -> None:
-        self._where_in("DELETE FROM", table, key, values)
+    def delete(self, table: type[Table], key: str, values: Iterable[Any], condition: str = "TRUE") -> None:
+        self._where_in("DELETE FROM", table, key, values, condition)
 
     def query(self, table: type[Table]) -> QuerySet[Any]:
         """The table, for the ORM: handier than `sql`, but some hundred microseconds slower."""
@@ -135,12 +139,16 @@ class Batch:
         for table in list(self._rows):
             self._write_rows(table)
 
-    def _where_in(self, start: str, table: type[Table], key: str, values: Iterable[Any]) -> list[Any]:
+    def _where_in(
+        self, start: str, table: type[Table], key: str, values: Iterable[Any], condition: str = "TRUE"
+    ) -> list[Any]:
         rows, remaining = [], iter(values)
         while part := list(itertools.islice(remaining, MAX_PARAMETERS)):
             marks = ",".join(["%s"] * len(part))
             rows += self.sql(
-                f'{start} {table._meta.db_table} WHERE "{key}" IN ({marks})', part, reads=[table]
+                f'{start} {table._meta.db_table} WHERE "{key}" IN ({marks}) AND {condition}',
+                part,
+                reads=[table],
             )
         return rows
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from traces.store import notices, reported, request_writes, run_writes, running, status
+from traces.store import limits, notices, reported, request_writes, run_writes, running, status
 from traces.store.batch import Batch, transaction
 from traces.store.connection import compact
+from traces.store.log import pruning
 from traces.store.models.shared import Notice
 from traces.store.writer import flush, writer
 
@@ -22,6 +23,7 @@ _SWEEPS: list[Step] = [
     run_writes.sweep,
     request_writes.sweep,
     reported.sweep,
+    pruning.sweep,
     _sweep_notices,
 ]
 _CLEARS: list[Step] = [
@@ -52,3 +54,24 @@ def clear() -> None:
         batch.set(status.LOSSES, {})
         batch.notice("clear", {})
     compact()
+
+
+def delete_content(*also: Step) -> None:
+    """Delete every model trace and HTTP body, and leave none of their bytes in the files."""
+    flush(timeout=5)
+    with transaction() as batch:
+        for step in (pruning.clear, request_writes.erase_bodies, reported.clear, *also):
+            step(batch)
+    compact()
+
+
+def override_limits(**changes: float | bool | None) -> None:
+    """Set limits, by their names in `limits.Limits`, over the app's own. None resets one. Prunes at once."""
+    if unknown := changes.keys() - limits.Limits._fields:
+        raise TypeError(f"No such limit: {', '.join(unknown)}")
+    flush(timeout=5)
+    with transaction() as batch:
+        merged = batch.settings.get(limits.OVERRIDES, {}) | changes
+        batch.set(limits.OVERRIDES, {name: value for name, value in merged.items() if value is not None})
+        batch.notice("status", {})
+        sweep(batch)

@@ -18,6 +18,16 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Body",
+            fields=[
+                ("hash", models.BinaryField(primary_key=True, serialize=False)),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Detail",
             fields=[
                 ("seq", models.IntegerField(primary_key=True, serialize=False)),
@@ -30,11 +40,32 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Import",
+            fields=[
+                ("conversation", models.TextField(primary_key=True, serialize=False)),
+                ("at", models.FloatField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Notice",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
                 ("kind", models.TextField()),
                 ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Passage",
+            fields=[
+                ("hash", models.BinaryField(primary_key=True, serialize=False)),
+                ("text", models.TextField()),
             ],
             options={
                 "abstract": False,
@@ -60,6 +91,45 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="Conversation",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("id", models.TextField()),
+                ("session_id", models.TextField(null=True)),
+                ("is_imported", models.BooleanField()),
+                ("is_single", models.BooleanField()),
+                ("trace_count", models.IntegerField()),
+                ("touched_at", models.FloatField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(
+                        fields=["is_single", "touched_at", "trace_count"], name="warlock_conversation_age"
+                    ),
+                    models.Index(
+                        condition=models.Q(("session_id__isnull", False)),
+                        fields=["session_id"],
+                        name="warlock_conversation_session",
+                    ),
+                ],
+                "constraints": [models.UniqueConstraint(fields=("id",), name="warlock_conversation_id")],
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("conversation", models.TextField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["conversation", "seq"], name="warlock_event_conversation")],
             },
         ),
         migrations.CreateModel(
@@ -98,6 +168,38 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Holding",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("conversation", models.TextField()),
+                ("hash", models.BinaryField()),
+                ("damaged", models.BinaryField(null=True)),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["conversation"], name="warlock_holding_conversation")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("hash", "conversation"), name="warlock_holding_hash")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Link",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("key", models.BigIntegerField()),
+                ("conversation", models.TextField()),
+                ("call", models.TextField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [
+                    models.Index(fields=["key"], name="warlock_link_key"),
+                    models.Index(fields=["conversation"], name="warlock_link_conversation"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Log",
             fields=[
                 ("number", models.BigAutoField(primary_key=True, serialize=False)),
@@ -130,6 +232,24 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["seq"], name="warlock_mail_record"),
                     models.Index(fields=["at"], name="warlock_mail_at"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Mention",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("conversation", models.TextField()),
+                ("hash", models.BinaryField()),
+                ("call", models.TextField()),
+                ("kind", models.TextField()),
+                ("at", models.FloatField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["conversation"], name="warlock_mention_conversation")],
+                "constraints": [
+                    models.UniqueConstraint(fields=("hash", "conversation"), name="warlock_mention_hash")
                 ],
             },
         ),

@@ -1,0 +1,1 @@
+"""Turns calls, tools and decisions into the events of model traces."""

@@ -1,0 +1,31 @@
+"""A call, as the log needs it."""
+
+from dataclasses import dataclass, field
+
+from traces.formats.neutral import Answer, Part, Prompt
+from traces.ingest.history import History
+from traces.runs.records import SpanRecord
+
+
+@dataclass(kw_only=True)
+class ModelCall:
+    """Content included, and nothing masked but `span`."""
+
+    format: str
+    body: bytes
+    prompt: Prompt
+    history: History
+    answer: Answer
+    span: SpanRecord  # before `loops.place` gives it its run, round and name
+    url: str = ""
+    headers: list[tuple[str, str]] = field(default_factory=list)
+    after_call_id: str | None = None  # the call that the same thread or task made before
+    reported: bool = False  # by the app's telemetry, rather than seen on the wire
+
+    @property
+    def tool_calls(self) -> list[Part]:
+        """The tools that the answer asked for in full."""
+        parts = self.answer.parts
+        broke_off = self.answer.status is None and not self.answer.finish_reason
+        whole = parts[:-1] if self.answer.truncated or broke_off else parts
+        return [part for part in whole if part.kind == "tool_call"]

@@ -1,0 +1,1 @@
+"""Model traces in the store: appending, reading, search, export and import, and retention."""

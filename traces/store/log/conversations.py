@@ -1,0 +1,80 @@
+"""Reads conversations, in the JSON API's shapes."""
+
+from typing import Any
+
+from traces.runs.usage import usage_json
+from traces.store.batch import storable
+from traces.store.connection import session
+from traces.store.log import rows
+from traces.store.log.writes import decode_head
+from traces.store.models.log import Conversation
+from traces.times import iso
+from traces.transcript.cards import call_card
+from traces.transcript.items import Transcript
+from traces.transcript.showing import Json, compact
+
+MAX_TEXT_CHARACTERS = 20_000
+
+
+def listing(limit: int = 200, offset: int = 0, session_id: str | None = None) -> Json:
+    """`{total, conversations}`, the one last added to first."""
+    with session():
+        found = Conversation.objects.filter(**compact(session_id=session_id and storable(session_id)))
+        page = found.order_by("-seq").values_list("data", "is_imported")[offset : offset + limit]
+        return {"total": found.count(), "conversations": [_row(*row) for row in page]}
+
+
+def row(id: str) -> Json | None:
+    found = rows.select("SELECT data, is_imported FROM warlock_conversation WHERE id = %s", [id])
+    return _row(*found[0]) if found else None
+
+
+def _row(data: bytes, is_imported: Any) -> Json:
+    head = decode_head(data)
+    return compact(
+        id=head.id,
+        sessionId=head.session_id,
+        title=head.title,
+        models=head.models,
+        status=head.status,
+        startedAt=None if head.started_at is None else iso(head.started_at),
+        updatedAt=None if head.updated_at is None else iso(head.updated_at),
+        traceCount=head.trace_count,
+        turnCount=head.turn_count,
+        callCount=head.call_count,
+        imported=bool(is_imported),
+        **usage_json(head.usage),
+    ) | {"costPartial": head.unpriced > 0}
+
+
+def transcript(
+    id: str,
+    *,
+    limit: int | None = None,
+    offset: int = 0,
+    around: str | None = None,
+    max_text: int | None = MAX_TEXT_CHARACTERS,
+    with_calls: bool = False,
+) -> Json | None:
+    """A conversation's row with its `traces`, or None if it is not kept.
+
+    `limit` and `offset` count calls. `around` names a call, and picks the page that holds it. `with_calls` adds
+    the card of every call, on the page or not.
+    """
+    with session():
+        summary, log = row(id), rows.load(id)
+        if summary is None or log is None:
+            return None
+        if limit and around in log.calls:
+            offset = (log.calls[around].position - 1) // limit * limit
+        window = range(offset + 1, offset + 1 + (len(log.events) if limit is None else limit))
+        cards = [call_card(log, call) for call in log.calls.values()] if with_calls else None
+        return summary | compact(
+            offset=offset, calls=cards, traces=Transcript(log, window, max_text).traces()
+        )
+
+
+def counts() -> dict[str, int]:
+    """How many `conversations` and model `traces` are kept."""
+    [(conversations, traces)] = rows.select("SELECT COUNT(*), SUM(trace_count) FROM warlock_conversation")
+    return {"conversations": conversations, "traces": traces or 0}

@@ -1,0 +1,98 @@
+"""Model traces. `Event` and `Body` are the log, and are never updated. The other tables are indexes."""
+
+from django.db import models
+
+from traces.store.models.base import Table, sparse_index
+
+
+class Event(Table):
+    seq = models.BigAutoField(primary_key=True)
+    conversation = models.TextField()
+    data = models.BinaryField()  # exactly as it is exported
+
+    class Meta(Table.Meta):
+        indexes = [models.Index(fields=["conversation", "seq"], name="warlock_event_conversation")]
+
+
+class Body(Table):
+    hash = models.BinaryField(primary_key=True)  # XXH3-128 of the masked bytes
+    data = models.BinaryField()  # Zstandard
+
+
+class Holding(Table):
+    """A conversation needs a body. A body that none needs is deleted."""
+
+    seq = models.BigAutoField(primary_key=True)
+    conversation = models.TextField()
+    hash = models.BinaryField()
+    # An imported body that fails its hash stays here, where no other conversation can take it for the real one.
+    damaged = models.BinaryField(null=True)
+
+    class Meta(Table.Meta):
+        constraints = [models.UniqueConstraint(fields=["hash", "conversation"], name="warlock_holding_hash")]
+        indexes = [models.Index(fields=["conversation"], name="warlock_holding_conversation")]
+
+
+class Import(Table):
+    """What an imported conversation has besides its events and bodies."""
+
+    conversation = models.TextField(primary_key=True)
+    at = models.FloatField()
+    data = models.BinaryField()  # the export's other members
+
+
+class Conversation(Table):
+    """Written again after each event, so `seq` orders conversations by their last activity."""
+
+    seq = models.BigAutoField(primary_key=True)
+    id = models.TextField()
+    session_id = models.TextField(null=True)
+    is_imported = models.BooleanField()
+    is_single = models.BooleanField()  # it has one call
+    trace_count = models.IntegerField()
+    touched_at = models.FloatField()  # by its last event, or its import
+    data = models.BinaryField()
+
+    class Meta(Table.Meta):
+        constraints = [models.UniqueConstraint(fields=["id"], name="warlock_conversation_id")]
+        indexes = [
+            models.Index(fields=["is_single", "touched_at", "trace_count"], name="warlock_conversation_age"),
+            sparse_index("warlock_conversation_session", "session_id"),
+        ]
+
+
+class Link(Table):
+    """A call, under the hash of something that names it: its id, its history, its answer, a tool call's id."""
+
+    seq = models.BigAutoField(primary_key=True)
+    key = models.BigIntegerField()
+    conversation = models.TextField()
+    call = models.TextField()
+
+    class Meta(Table.Meta):
+        indexes = [
+            models.Index(fields=["key"], name="warlock_link_key"),
+            models.Index(fields=["conversation"], name="warlock_link_conversation"),
+        ]
+
+
+class Passage(Table):
+    """The words of a body, case-folded for search."""
+
+    hash = models.BinaryField(primary_key=True)
+    text = models.TextField()
+
+
+class Mention(Table):
+    """The first call of a conversation to show a passage."""
+
+    seq = models.BigAutoField(primary_key=True)
+    conversation = models.TextField()
+    hash = models.BinaryField()
+    call = models.TextField()
+    kind = models.TextField()  # "sections", "answer", or a message's wire format
+    at = models.FloatField()
+
+    class Meta(Table.Meta):
+        constraints = [models.UniqueConstraint(fields=["hash", "conversation"], name="warlock_mention_hash")]
+        indexes = [models.Index(fields=["conversation"], name="warlock_mention_conversation")]

@@ -1,0 +1,132 @@
+"""A conversation's summary, and what the next event needs to know. Folded from its events, one at a time."""
+
+from msgspec import Struct
+
+from traces.formats.neutral import Status
+from traces.runs.usage import Usage, add_up
+from traces.transcript import events
+from traces.transcript.events import Payload
+
+MAX_REMEMBERED = 8  # traces and threads
+MAX_MODELS = 20
+MAX_WAITING_TOOLS = 500
+
+
+class Stretch(Struct, array_like=True):
+    """A model trace."""
+
+    id: str
+    model: str | None
+    opened_at: float
+
+
+class Tip(Struct, array_like=True):
+    """The latest call of a thread. Side calls and nested agents make threads within one session."""
+
+    call: str
+    answer_key: int | None = None
+
+
+class OpenTurn(Struct, array_like=True):
+    trace: str
+    rounds: int = 0
+    call: str = ""  # the latest
+    run: str | None = None
+    status: Status = "incomplete"  # of that call
+    waits: bool = False
+
+
+class Ask(Struct, array_like=True):
+    """A tool that was called, and whose result no model has been sent."""
+
+    trace: str
+    call: str
+    part: int
+    name: str
+    id: str | None
+    consent: str | None = None
+    ran: bool = False
+
+
+class Head(Struct, omit_defaults=True):
+    id: str
+    session_id: str | None = None
+    title: str | None = None
+    started_at: float | None = None
+    updated_at: float | None = None
+    trace_count: int = 0
+    turn_count: int = 0
+    call_count: int = 0
+    models: list[str] = []
+    status: Status | None = None  # of the latest call, or of the turn that it ended
+    usage: Usage | None = None
+    unpriced: int = 0
+    run: str | None = None  # of the latest call
+    request_id: str | None = None
+    traces: list[Stretch] = []
+    tips: list[Tip] = []
+    turns: dict[int, OpenTurn] = {}
+    asks: list[Ask] = []
+
+    def apply(self, trace: str | None, at: float | None, payload: Payload) -> None:
+        if at is not None:
+            self.started_at, self.updated_at = min(self.started_at or at, at), max(self.updated_at or at, at)
+        if isinstance(payload, events.Request):
+            self._request(trace or "", payload)
+        elif isinstance(payload, events.Answered):
+            self._answer(payload)
+        elif isinstance(payload, events.TurnStarted):
+            self.turn_count += 1
+            self.turns[payload.turn] = OpenTurn(trace or "")
+        elif isinstance(payload, events.TurnEnded):
+            turn = self.turns.pop(payload.turn, None)
+            if turn and self.tips and turn.call == self.tips[-1].call:
+                self.status = payload.status
+        elif isinstance(payload, events.TraceOpened):
+            self._open(Stretch(trace or "", payload.model, at or 0), payload.session_id)
+        elif isinstance(payload, events.ToolEvent):
+            self._tool(trace or "", payload)
+
+    def turn_of(self, call: str | None) -> int | None:
+        """The open turn whose latest round is that call."""
+        return next((number for number, turn in self.turns.items() if turn.call == call), None)
+
+    def _open(self, stretch: Stretch, session_id: str | None) -> None:
+        self.session_id = self.session_id or session_id
+        self.trace_count += 1
+        self.traces = sorted([*self.traces, stretch], key=lambda trace: trace.opened_at)[-MAX_REMEMBERED:]
+        if stretch.model and stretch.model not in self.models and len(self.models) < MAX_MODELS:
+            self.models.append(stretch.model)
+
+    def _request(self, trace: str, request: events.Request) -> None:
+        self.call_count += 1
+        self.run, self.request_id = request.run, request.request_id
+        others = [tip for tip in self.tips if tip.call != request.base]
+        self.tips = [*others, Tip(request.call)][-MAX_REMEMBERED:]
+        if request.turn in self.turns:
+            self.turns[request.turn] = OpenTurn(trace, request.round, request.call, request.run)
+
+    def _answer(self, answer: events.Answered) -> None:
+        self.status = answer.status
+        if answer.usage:
+            self.usage = add_up([self.usage, answer.usage]) if self.usage else answer.usage
+            self.unpriced += answer.usage.cost is None
+        for tip in self.tips:
+            if tip.call == answer.call and answer.keys:
+                tip.answer_key = answer.keys[0]
+        for turn in self.turns.values():
+            if turn.call == answer.call:
+                turn.status, turn.waits = answer.status, answer.waits
+
+    def _tool(self, trace: str, event: events.ToolEvent) -> None:
+        if isinstance(event, events.ToolCalled):
+            self.asks.append(Ask(trace, event.call, event.part, event.name, event.id))
+            del self.asks[:-MAX_WAITING_TOOLS]
+            return
+        for ask in [ask for ask in self.asks if ask.call == event.call and ask.part == event.part]:
+            if isinstance(event, events.Consent):
+                ask.consent = event.decision
+            elif isinstance(event, events.ToolRan):
+                ask.ran = True
+            else:
+                self.asks.remove(ask)

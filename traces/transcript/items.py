@@ -1,0 +1,168 @@
+"""Folds a conversation's events into its transcript: one item for each event."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from traces.formats.neutral import Message
+from traces.times import iso
+from traces.transcript import events
+from traces.transcript.cards import call_card, tool_card
+from traces.transcript.events import Event, Payload
+from traces.transcript.log import Call, Log, ToolUse
+from traces.transcript.showing import Json, compact, show_answer, show_message, show_part
+
+MAX_INHERITED = 400  # messages listed, over all the traces
+MIN_INHERITED = 4  # for each
+
+
+class Transcript:
+    """`window` holds the positions of the calls to show. Texts longer than `limit` are cut."""
+
+    def __init__(self, log: Log, window: range, limit: int | None) -> None:
+        self._log, self._window, self._limit = log, window, limit
+        self._rewritten = {call.request.base for call in log.calls.values() if call.request.rewrites_answer}
+        self._endings = {
+            e.payload.turn: e.payload for e in log.events if isinstance(e.payload, events.TurnEnded)
+        }
+
+    def traces(self) -> list[Json]:
+        placed = list(self._placed())
+        self._log.fetch(
+            hash for _, position, event in placed if position in self._window for hash in _bodies(event)
+        )
+        traces: dict[str, Json] = {}
+        opened_at: dict[str, float] = {}
+        for number, (trace, position, event) in enumerate(placed, 1):
+            if trace not in traces:
+                traces[trace] = {"id": trace, "model": None, "inherited": [], "items": []}
+                opened_at[trace] = event.at or max(opened_at.values(), default=0)
+            if isinstance(event.payload, events.TraceOpened):
+                opening = compact(model=event.payload.model, inheritedFrom=event.payload.takes_over_from)
+                traces[trace] |= opening
+            if position in self._window:
+                traces[trace]["items"].append(self._item(number, event))
+        self._add_inherited(traces)
+        return sorted(traces.values(), key=lambda trace: opened_at[trace["id"]])
+
+    def _placed(self) -> Iterator[tuple[str, int, Event]]:
+        """Each event with its trace, and the position of the call on whose page it goes."""
+        trace, position, total = self._log.id, 0, len(self._log.calls)
+        for event in self._log.events:
+            trace, payload = event.trace or trace, event.payload
+            own = self._log.calls.get(getattr(payload, "call", ""))
+            if own and own.request is payload:
+                position = own.position
+            leads = isinstance(payload, events.TraceOpened | events.TurnStarted | events.Compaction)
+            yield trace, own.position if own else max(min(position + leads, total), 1), event
+
+    def _add_inherited(self, traces: dict[str, Json]) -> None:
+        firsts: dict[str | None, Call] = {}
+        for call in self._log.calls.values():
+            firsts.setdefault(call.trace, call)
+        room = max(MAX_INHERITED // max(len(firsts), 1), MIN_INHERITED)
+        for id, call in firsts.items():
+            if id in traces and traces[id]["items"] and call.request.carried:
+                history = list(enumerate(self._log.chain.hashes(call.request.call)[: call.request.carried]))
+                self._log.fetch(hash for _, hash in history[-room:])
+                shown = [self._message(call, *entry) for entry in history[-room:]]
+                kept = [message for message in shown if message["role"] != "system"]
+                traces[id] |= {
+                    "inherited": kept,
+                    **compact(inheritedLeftOut=len(history) - len(shown) or None),
+                }
+
+    def _item(self, number: int, event: Event) -> Json:
+        payload = event.payload
+        kind = payload.kind if isinstance(payload, events.Unreadable) else events.KINDS[type(payload)]
+        item = compact(kind=kind, event=number, at=None if event.at is None else iso(event.at))
+        details = self._details(payload)
+        if details is None:
+            shown = (
+                payload.payload if isinstance(payload, events.Unreadable) else msgspec.to_builtins(payload)
+            )
+            details = {"unreadable": True, "payload": shown}
+        return item | details
+
+    def _details(self, payload: Payload) -> Json | None:
+        """None if the event cannot be read, or names a call or a tool that the log does not have."""
+        if isinstance(payload, events.Request | events.Answered | events.ToolEvent):
+            call = self._log.calls.get(payload.call)
+            details = call and self._of_call(call, payload)
+            return call and details and {"spanId": payload.call, "turn": call.request.turn} | details
+        if isinstance(payload, events.TurnStarted):
+            ending = self._endings.get(payload.turn)
+            status = ending.status if ending else "open"
+            return {"turn": payload.turn, "status": status, "rounds": self._log.rounds[payload.turn]}
+        if isinstance(payload, events.Unreadable):
+            return None
+        members: Json = msgspec.to_builtins(payload)
+        return members
+
+    def _of_call(
+        self, call: Call, payload: events.Request | events.Answered | events.ToolEvent
+    ) -> Json | None:
+        if isinstance(payload, events.Request):
+            added = [self._message(call, index, hash) for index, hash in payload.added]
+            return call_card(self._log, call) | {"messages": added}
+        if isinstance(payload, events.Answered):
+            return self._answer(call, payload)
+        use = self._log.tools.get((payload.call, payload.part))
+        return use and {"part": payload.part} | self._tool(call, use, payload)
+
+    def _answer(self, call: Call, answered: events.Answered) -> Json:
+        answer = self._log.answer(answered)
+        shown = show_answer(answer, answered.status, f"{answered.call}/{answered.body}", self._limit)
+        echo = answer and Message("assistant", answer.parts)
+        index = call.request.counts[2]
+        edited = answered.call in self._rewritten or any(
+            self._log.is_edited_since(call, position, echo) for position in (index, index + 1)
+        )
+        error = answered.error and msgspec.to_builtins(answered.error)
+        return shown | compact(status=answered.status, error=error, editedSince=edited)
+
+    def _tool(self, call: Call, use: ToolUse, payload: events.ToolEvent) -> Json:
+        if isinstance(payload, events.Consent):
+            return compact(id=use.called.id, name=use.called.name, decision=payload.decision)
+        if isinstance(payload, events.ToolResult):
+            return tool_card(use) | self._result(payload)
+        if isinstance(payload, events.ToolCalled) and call.answer:
+            answer = self._log.answer(call.answer)
+            for part in answer.parts[payload.part : payload.part + 1] if answer else ():
+                shown = show_part(part, f"{payload.call}/{call.answer.body}/{payload.part}", self._limit)
+                return _without(shown, "kind") | tool_card(use)
+        return tool_card(use)
+
+    def _result(self, result: events.ToolResult) -> Json:
+        sender = self._log.calls.get(result.sent_by)
+        message = sender and self._log.message(sender, result.message)
+        if not (sender and message and result.message_part < len(message.parts)):
+            return {"text": "", "verified": False}
+        ref = f"{result.sent_by}/{result.message}"
+        parts = [show_part(message.parts[result.message_part], f"{ref}/{result.message_part}", self._limit)]
+        for index, part in enumerate(message.parts[result.message_part + 1 :], result.message_part + 1):
+            if not (part.data or part.url):
+                break
+            parts.append(show_part(part, f"{ref}/{index}", self._limit))
+        edited = self._log.is_edited_since(sender, result.index, message)
+        extras = compact(files=parts[1:] or None, editedSince=edited, sentBy=result.sent_by)
+        return {"text": "", "verified": True} | _without(parts[0], "kind", "id", "name") | extras
+
+    def _message(self, call: Call, index: int, hash: str) -> Json:
+        message = self._log.message(call, hash)
+        shown = show_message(message, f"{call.request.call}/{hash}", self._limit)
+        return shown | compact(index=index, editedSince=self._log.is_edited_since(call, index, message))
+
+
+def _without(members: Json, *names: str) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if name not in names}
+
+
+def _bodies(event: Event) -> list[str]:
+    payload = event.payload
+    if isinstance(payload, events.Request):
+        return [hash for _, hash in payload.added]
+    if isinstance(payload, events.Answered):
+        return [payload.body]
+    return [payload.message] if isinstance(payload, events.ToolResult) else []
