@@ -43,7 +43,7 @@ def content_of(span: OtlpSpan, model: str | None) -> Content | None:
             break
     if not (messages or choices or system):
         return None
-    request = {"model": model, "system": system, "messages": messages, "tools": tools}
+    request: Object = {"model": model, "system": system, "messages": messages, "tools": tools}
     request["parameters"] = _parameters(attributes)
     return Content(dumps({name: value for name, value in request.items() if value}), dumps(choices))
 

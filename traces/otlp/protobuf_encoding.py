@@ -4,8 +4,8 @@ from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 
-from google.protobuf.message import DecodeError
-from google.rpc.status_pb2 import Status
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTracePartialSuccess,
     ExportTraceServiceRequest,
@@ -34,6 +34,8 @@ def _read_request(body: bytes) -> list[Group]:
         request = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         raise Malformed("The body is not an ExportTraceServiceRequest in protobuf.") from None
+    check_count(len(request.resource_spans))
+    check_count(sum(len(source.scope_spans) for source in request.resource_spans))
     check_count(sum(len(scope.spans) for source in request.resource_spans for scope in source.scope_spans))
     groups = []
     for source in request.resource_spans:
@@ -84,7 +86,7 @@ def _write_request(group: Group) -> bytes:
     request = ExportTraceServiceRequest()
     source = request.resource_spans.add(resource={"attributes": _pairs(group.resource)})
     source.scope_spans.add(scope={"name": group.scope}, spans=[_fields(span) for span in group.spans])
-    return request.SerializeToString()
+    return bytes(request.SerializeToString())
 
 
 def _fields(span: OtlpSpan) -> dict[str, Any]:
@@ -125,7 +127,8 @@ def _read_response(body: bytes) -> Rejected:
 
 def _write_response(rejected: Rejected) -> bytes:
     partial = ExportTracePartialSuccess(rejected_spans=rejected.spans, error_message=rejected.reason)
-    return ExportTraceServiceResponse(partial_success=partial if rejected.spans else None).SerializeToString()
+    response = ExportTraceServiceResponse(partial_success=partial if rejected.spans else None)
+    return bytes(response.SerializeToString())
 
 
 def _write_status(message: str) -> bytes:

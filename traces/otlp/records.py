@@ -1,5 +1,6 @@
 """Makes a run's span of a reported one. It copies named facts only, so content can't come along."""
 
+import functools
 import re
 from decimal import Decimal
 from typing import Any, get_args
@@ -23,6 +24,8 @@ _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 _CANCELLATIONS = ("CancelledError", "AbortError", "APIUserAbortError", "GeneratorExit", "KeyboardInterrupt")
 _STOPPED = ("content_filter", "content-filter", "safety")
 _ID_IN_BODY = re.compile(r'\{\s*"id"\s*:\s*"([^"\\]{1,200})"')
+
+_masked_name = functools.lru_cache(maxsize=1024)(mask_text)
 
 
 def record_of(span: OtlpSpan, group: Group) -> SpanRecord:
@@ -71,7 +74,9 @@ def all_attributes(span: OtlpSpan) -> Attributes:
 def _label(value: Any, limit: int = MAX_LABEL) -> str | None:
     if type(value) is int:
         return str(value)
-    return clip(mask_text(value[: 100 * limit]), limit) if value and type(value) is str else None
+    if not value or type(value) is not str:
+        return None
+    return _masked_name(value) if len(value) <= MAX_LABEL else clip(mask_text(value[: 100 * limit]), limit)
 
 
 def _amount(value: Any) -> float | None:
@@ -144,7 +149,7 @@ def _provider(facts: Attributes, attributes: Attributes) -> str | None:
     if "ai.operationId" in attributes:
         named = named.partition(".")[0]  # such as openai.chat
     host, port = _label(facts.get("host")), as_count(facts.get("port"))
-    if host and ":" in host and "[" not in host and host.count(":") > 1:
+    if host and "[" not in host and host.count(":") > 1:
         host = f"[{host}]"
     url = _label(facts.get("base_url")) or (host and f"https://{host}{f':{port}' if port else ''}/v1")
     if url and named in ("", "openai", "anthropic"):
