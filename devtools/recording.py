@@ -11,7 +11,7 @@
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
@@ -131,9 +131,8 @@ def start(
 
 
 @contextmanager
-def record(kind: str, name: object, **options: Any) -> Iterator[Recording | None]:
-    """Record a block as one job. It takes the options of `start`."""
-    recording = start(kind, name, **options)
+def running(recording: Recording | None) -> Iterator[Recording | None]:
+    """Put a block on this timeline, and finish the record as the block ends."""
     if recording is None:
         yield None
         return
@@ -144,6 +143,11 @@ def record(kind: str, name: object, **options: Any) -> Iterator[Recording | None
         recording.finish(error)
         raise
     recording.finish()
+
+
+def record(kind: str, name: object, **options: Any) -> AbstractContextManager[Recording | None]:
+    """Record a block as one job. It takes the options of `start`."""
+    return running(start(kind, name, **options))
 
 
 def current() -> Recording | None:

@@ -4,9 +4,9 @@ import threading
 import uuid
 
 import pytest
-from example.provider import Answer, ToolCall, Usage
 
 import traces
+from example.provider import Answer, ToolCall, Usage
 from tests.hostapp.models import Book
 from tests.support.api import spans
 from tests.support.processes import run

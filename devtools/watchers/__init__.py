@@ -2,6 +2,7 @@
 
 import importlib
 
+from devtools import jobs
 from traces import capture
 from traces.safety import broken_hooks, hint
 
@@ -18,6 +19,7 @@ def install() -> None:
         except IndexError:  # another thread took the last one
             return
         capture.install(capture.HTTP_HOOKS)
+        capture.install(jobs.HOOKS, jobs.__name__)
         try:
             importlib.import_module(f"{__name__}.{name}").attach()
         except Exception as error:

@@ -31,19 +31,19 @@ OTHER_HOOKS = {
 _registered: set[str] = set()
 
 
-def install(hooks: dict[str, str] | None = None) -> None:
+def install(hooks: dict[str, str] | None = None, package: str = __name__) -> None:
     """Register hooks: by default, all of them. They stay idle while DEBUG is off."""
     from wrapt import register_post_import_hook
 
     for target, name in (hooks or HTTP_HOOKS | OTHER_HOOKS).items():
         if target not in _registered:
             _registered.add(target)
-            register_post_import_hook(functools.partial(_attach, name), target)
+            register_post_import_hook(functools.partial(_attach, f"{package}.{name}"), target)
 
 
 def _attach(name: str, module: ModuleType) -> None:
     try:
-        importlib.import_module(f"{__name__}.{name}").attach(module)
+        importlib.import_module(name).attach(module)
     except Exception as error:  # It would otherwise break the host's import.
         library = module.__name__.partition(".")[0]
         broken_hooks[library] = f"{type(error).__name__}: {error}"

@@ -10,6 +10,6 @@ def owned(record: SpanRecord, scope: Scope | None, parent: Span | None) -> SpanR
         record.record_id, record.client_request_id = scope.record_id, scope.client_request_id
     if parent:
         record.trace_id, record.parent_id = parent.trace_id, parent.span_id
-        record.request_id = parent.request_id
+        record.request_id = parent.request_id or record.request_id
         record.session_id = record.session_id or parent.session_id
     return record

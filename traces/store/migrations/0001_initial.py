@@ -254,6 +254,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Queued",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("task_id", models.TextField()),
+                ("request_id", models.TextField()),
+                ("client_request_id", models.TextField(null=True)),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["task_id"], name="warlock_queued_task")],
+            },
+        ),
+        migrations.CreateModel(
             name="Record",
             fields=[
                 ("seq", models.IntegerField(primary_key=True, serialize=False)),
