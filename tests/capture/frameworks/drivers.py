@@ -8,6 +8,7 @@ from openai import AsyncOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel
 
 from example.provider import Answer, ToolCall, Usage
+from tests.support.api import spans
 
 MODEL = "gpt-4o-mini"
 
@@ -44,6 +45,17 @@ def outline(run):
             yield from lines(child, depth + 1)
 
     return list(lines(run["root"], 0))
+
+
+def first_exposure(warlock):
+    return warlock.get(f"/api/calls/{spans(warlock.only_run(), 'model')[0]['spanId']}")
+
+
+def weather_origins(warlock):
+    """The origin of the one tool, where it was advertised and where it ran to its end."""
+    [advertised], [ran] = first_exposure(warlock)["tools"], spans(warlock.only_run(), "tool")
+    assert ran["status"] == "completed"
+    return advertised["origin"], ran["attributes"]["origin"]
 
 
 def mcp_server():

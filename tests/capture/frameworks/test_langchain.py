@@ -30,6 +30,7 @@ from tests.capture.frameworks.drivers import (
     refund,
     says,
     weather,
+    weather_origins,
 )
 from tests.support.api import spans
 
@@ -196,8 +197,7 @@ def test_a_tool_names_its_mcp_server(provider, warlock):
 
     provider.queue(asks("weather"), says())
     asyncio.run(ask())
-    [span] = spans(warlock.only_run(), "tool")
-    assert (span["status"], span["attributes"]["origin"]) == ("completed", "mcp:forecasts")
+    assert weather_origins(warlock) == ("mcp:forecasts", "mcp:forecasts")
 
 
 @pytest.mark.parametrize("per_call", [False, True])

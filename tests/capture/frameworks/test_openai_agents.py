@@ -8,7 +8,15 @@ from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from example.provider import Answer, ToolCall
-from tests.capture.frameworks.drivers import OpenAiAgents, asks, outline, refund, says, weather
+from tests.capture.frameworks.drivers import (
+    OpenAiAgents,
+    asks,
+    outline,
+    refund,
+    says,
+    weather,
+    weather_origins,
+)
 from tests.support.api import spans
 
 MCP_SERVER = """
@@ -79,8 +87,7 @@ def test_a_tool_names_its_mcp_server(provider, warlock):
 
     provider.queue(asks("weather"), says())
     asyncio.run(ask())
-    [tool] = spans(warlock.only_run(), "tool")
-    assert (tool["status"], tool["attributes"]["origin"]) == ("completed", "mcp:forecasts")
+    assert weather_origins(warlock) == ("mcp:forecasts", "mcp:forecasts")
 
 
 @pytest.mark.parametrize("streamed", [False, True])

@@ -17,7 +17,17 @@ from pydantic_ai.usage import RequestUsage
 
 import traces
 from example.provider import error
-from tests.capture.frameworks.drivers import PydanticAi, asks, mcp_server, outline, refund, says, weather
+from tests.capture.frameworks.drivers import (
+    PydanticAi,
+    asks,
+    first_exposure,
+    mcp_server,
+    outline,
+    refund,
+    says,
+    weather,
+    weather_origins,
+)
 from tests.support.api import spans
 
 
@@ -110,8 +120,18 @@ def test_an_agent_in_a_history_processor_is_nested(warlock):
 def test_a_tool_names_its_mcp_server(provider, warlock):
     provider.queue(asks("met_weather"), says())
     PydanticAi(toolsets=[MCPToolset(mcp_server()).prefixed("met")]).ask()
-    [tool] = spans(warlock.only_run(), "tool")
-    assert (tool["status"], tool["attributes"]["origin"]) == ("completed", "mcp:forecasts")
+    assert weather_origins(warlock) == ("mcp:forecasts", "mcp:forecasts")
+
+
+def test_instruction_parts_are_sections_and_the_apps_label_wins(warlock):
+    driver = PydanticAi(instructions="Be brief.")
+    driver.agent.instructions(lambda: traces.section("Refunds take a week.", origin="project"))
+    driver.ask()
+    labelled = [(part["text"].strip(), part["origin"]) for part in first_exposure(warlock)["sections"]]
+    assert [pair for pair in labelled if pair[0]] == [
+        ("Be brief.", "pydantic-ai"),
+        ("Refunds take a week.", "project"),
+    ]
 
 
 def pause_and_resume(provider, approved):
