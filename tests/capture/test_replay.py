@@ -1,6 +1,8 @@
 """Real provider traffic, through a real client and its hook, to the stored span."""
 
 import random
+import re
+from itertools import pairwise
 from urllib.parse import urlsplit
 
 import httpx
@@ -14,6 +16,7 @@ from traces.store import runs
 
 pytestmark = needs_recordings
 
+RESULT = re.compile(rb'"role": "(?:tool|function)"|"tool_?[rR]esult"|_call_output"|"function_?[rR]esponse"')
 TOKENS = ("input", "output", "cachedTokens", "cacheWriteTokens", "reasoningTokens")
 
 
@@ -49,19 +52,13 @@ def stored(call):
 
 
 def answered_rounds(exchanges):
-    """How often a call that asked for tools is followed by one that brings their results."""
-    marks = (
-        b'"tool"',
-        b'"tool_result"',
-        b"_call_output",
-        b"functionResponse",
-        b"toolResult",
-        b'"function", "name"',
-    )
+    """The calls that bring results for the tools that the call before asked for."""
     return [
         index
-        for index, exchange in enumerate(exchanges[1:], 1)
-        if exchanges[index - 1]["expect"]["toolCalls"] and any(mark in exchange["sent"] for mark in marks)
+        for index, (asking, following) in enumerate(pairwise(exchanges), 1)
+        if asking["expect"]["toolCalls"]
+        and len(RESULT.findall(following["sent"]))
+        > (0 if b"previous_response_id" in following["sent"] else len(RESULT.findall(asking["sent"])))
     ]
 
 

@@ -132,6 +132,12 @@ def test_a_request_that_was_cut_off_is_no_tool_call(provider, chat, warlock):
     assert (run["status"], run["toolCalls"], run["truncatedTrips"]) == ("completed", 0, 1)
 
 
+def test_a_made_up_answer_after_the_results_does_not_end_the_loop(provider, chat, warlock):
+    provider.queue(Answer(tool_calls=[ToolCall("lookup", id="a")]))
+    chat(chat(), result("a"), {"role": "assistant", "content": "OK"}, {"role": "user", "content": "The file"})
+    assert tools(warlock.only_run()) == [("lookup", "a")]
+
+
 def test_the_users_next_words_start_a_new_run(provider, chat, warlock):
     provider.queue(Answer(tool_calls=[ToolCall("lookup", id="a")]))
     history = [chat(), result("a")]

@@ -68,6 +68,10 @@ class History:
         """Names an answer, whatever came before it."""
         return self._key(0, answer)
 
+    def follows_results(self) -> bool:
+        """Whether the previous answer comes straight after tool results."""
+        return self.reply.start > 0 and self.entries[self.reply.start - 1].role == "tool"
+
     def rearranged(self) -> Iterator[tuple[str, list[Part]]]:
         """For an app that resends only some tool calls, or each beside its result.
 

@@ -1,6 +1,7 @@
 """Finds the run that a call belongs to, and the tools that ran between it and the call before."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
@@ -116,39 +117,51 @@ def _scoped(key: str, span: SpanRecord) -> str:
     return f"{span.request_id or ''} {key}"[:600]
 
 
+class _Lead(NamedTuple):
+    key: str  # that the round before may have left
+    results: list[Part]
+    only_last_call: bool = False  # whether it counts only if that round was this thread's or task's last call
+
+
 def _find_previous(batch: Batch, call: "Call") -> tuple[Asked | None, bool, list[Part]]:
-    """The call that asked for this one's results, whether another has brought them already, and the results."""
-    for key, results in _leads(call):
-        previous, answered = _claim(batch, call, key, results)
+    """The call that asked for this one's results, whether another brought them already, and the results."""
+    for lead in _leads(call):
+        previous, answered = _claim(batch, call, lead)
         if previous:
-            return previous, answered, results
+            return previous, answered, lead.results
     return None, False, []
 
 
-def _leads(call: "Call") -> Iterator[tuple[str, list[Part]]]:
-    """The keys that the round before may have left, likeliest first, each with the results that it implies."""
-    if results := _results(call.history.added_parts()):
-        keys = (call.history.continues(), call.prompt.previous_response_id, _server_key(call, results))
-        yield from ((key, results) for key in keys if key)
-        yield from ((key, _results(parts)) for key, parts in call.history.rearranged())
+def _leads(call: "Call") -> Iterator[_Lead]:
+    """The likeliest first."""
+    history = call.history
+    if results := _results(history.added_parts()):
+        keys = (history.continues(), call.prompt.previous_response_id, _server_key(call, results))
+        yield from (_Lead(key, results) for key in keys if key)
+        yield from (_Lead(key, _results(parts)) for key, parts in history.rearranged())
+    elif call.exchange.after_call_id and history.follows_results():
+        # Mistral takes no user message after a result, so apps make up an answer to put between the two.
+        for key, parts in islice(history.rearranged(), 1):
+            yield _Lead(key, _results(parts), only_last_call=True)
 
 
 def _results(parts: list[Part]) -> list[Part]:
     return [part for part in parts if part.kind in ("tool_result", "approval_response")]
 
 
-def _claim(batch: Batch, call: "Call", key: str, results: list[Part]) -> tuple[Asked | None, bool]:
+def _claim(batch: Batch, call: "Call", lead: _Lead) -> tuple[Asked | None, bool]:
     rows = batch.sql(
         "SELECT answered, data FROM warlock_handoff WHERE key = %s ORDER BY seq DESC LIMIT %s",
-        [_scoped(key, call.span), MAX_CANDIDATES],
+        [_scoped(lead.key, call.span), MAX_CANDIDATES],
         reads=[Handoff],
     )
-    ids = {result.id for result in results}
+    ids = {result.id for result in lead.results}
     candidates = [
         (asked, bool(answered))
         for answered, data in rows
         if (asked := _decode(data)).started_at <= call.span.started_at
         and (asked.trace_id == call.span.trace_id if call.span.trace_id else not asked.in_explicit_run)
+        and (not lead.only_last_call or asked.span_id == call.exchange.after_call_id)
     ]
 
     def likelihood(candidate: tuple[Asked, bool]) -> tuple[bool, ...]:
