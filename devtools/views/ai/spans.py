@@ -65,6 +65,7 @@ class SpanChart:
 
     def _row(self, span: Span, depth: int) -> Row:
         kind = span["type"] if span["type"] in KINDS else "span"
+        has_content = kind == "model" and "reportedBy" not in span["attributes"]
         return Row(
             id=row_id(span),
             name=span["name"],
@@ -77,7 +78,7 @@ class SpanChart:
             note="\n".join(filter(None, [_figures(span), _retry_story(span), _error(span)])),
             badges=list(_badges(span)),
             details_url=href("ai/span", run=self.trace_id, span=span["spanId"]),
-            link=href("calls", span["spanId"]) if kind == "model" else "",
+            link=href("calls", span["spanId"]) if has_content else "",
             link_label="Open call",
         )
 

@@ -57,6 +57,9 @@ def test_a_model_with_no_wire_is_counted_and_priced(warlock):
     assert (call["usage"]["total"], call["usage"]["cachedTokens"]) == (1100, 800)
     assert call["cost"] == pytest.approx(0.0048)
     assert call["attributes"]["callSite"].startswith(__file__)
+    page = warlock.fetch("/ai", run=call["traceId"]).content.decode()
+    assert "reported by framework" in page
+    assert "Open call" not in page
 
 
 def test_a_streamed_loop_with_no_wire_has_numbered_rounds(warlock):
