@@ -58,7 +58,7 @@ def test_a_model_with_no_wire_is_counted_and_priced(warlock):
     assert call["cost"] == pytest.approx(0.0048)
     assert call["attributes"]["callSite"].startswith(__file__)
     page = warlock.fetch("/ai", run=call["traceId"]).content.decode()
-    assert "reported by framework" in page
+    assert ">reported</span>" in page
     assert "Open call" not in page
 
 
