@@ -9,7 +9,7 @@ import click
 from devtools.cli.terminal import Failure
 
 # Each is a module in `commands`, which imports Django and its own dependencies only when it runs.
-COMMANDS = ("run", "serve", "proxy")
+COMMANDS = ("run", "serve", "proxy", "dump", "export", "import", "mcp")
 
 
 class _Commands(click.Group):

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from django.core.asgi import get_asgi_application
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseNotFound, HttpResponseRedirect
 from django.http.response import HttpResponseBase
@@ -34,9 +33,8 @@ def application(data_dir: Path | None, database: str | None, keys: dict[str, Any
         ALLOWED_HOSTS=["*"],  # The guard checks the host.
         LOGGING=_LOGGING,
     )
-    handler = get_asgi_application()
     _check_store()
-    return handler
+    return ASGIHandler()
 
 
 def _check_store() -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import click
 
-from devtools.cli.terminal import Failure, missing_extra
+from devtools.cli.terminal import missing_extra
 
 FOLDER_NAME = ".warlock"
 _PROJECT_FILES = ("manage.py", "pyproject.toml")
@@ -22,14 +22,16 @@ def configure(
     **django_settings: Any,
 ) -> None:
     """Make this process Warlock's own. A "reader" changes nothing, and never creates a store."""
+    import django
     from django.conf import settings
 
     from traces import conf
 
     conf.role = role
-    place = location(data_dir, database) or {"DATA_DIR": _nearest(must_exist=role == "reader")}
+    place = location(data_dir, database) or {"DATA_DIR": _nearest()}
     os.environ.pop("DJANGO_SETTINGS_MODULE", None)
     settings.configure(DEBUG=True, USE_I18N=False, WARLOCK=place | (keys or {}), **django_settings)
+    django.setup()
 
 
 def location(data_dir: Path | None, database: str | None) -> dict[str, Any]:
@@ -61,14 +63,13 @@ def _data_folder(given: Path) -> Path:
     return given / FOLDER_NAME if is_project and not os.path.exists(given / FILE_NAME) else given
 
 
-def _nearest(must_exist: bool) -> Path:
-    here = Path.cwd()
-    for folder in (here, *here.parents):
-        if os.path.isdir(folder / FOLDER_NAME):
-            return folder / FOLDER_NAME
-    if must_exist:
-        raise Failure(f"There is no {FOLDER_NAME} folder in {here} or above it. Name one with --data-dir.")
-    return here / FOLDER_NAME
+def _nearest() -> Path:
+    """The closest store at or above the working directory, else where the closest project would put one."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    marked = (
+        folder for mark in (FOLDER_NAME, "manage.py") for folder in folders if os.path.exists(folder / mark)
+    )
+    return next(marked, folders[0]) / FOLDER_NAME
 
 
 def _postgresql(url: str) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Runs `warlock` from the checkout, as its own process."""
 
+import json
 import sys
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 
-from tests.support.processes import run
+from tests.support.processes import host_environment, run
 from tests.support.servers import Server
 from tests.support.waiting import free_port
 
@@ -35,3 +36,29 @@ def store_options(warlock):
 
 def url_of(database):
     return "postgresql://{USER}:{PASSWORD}@{HOST}:{PORT}/{NAME}".format(**database)
+
+
+class Tools:
+    def __init__(self, client):
+        self.client = client
+
+    async def ask(self, name, **arguments):
+        result = await self.client.call_tool(name, arguments)
+        assert not result.is_error, result.content
+        return json.loads(result.content[0].text)
+
+    async def refusal(self, name, **arguments):
+        result = await self.client.call_tool(name, arguments)
+        assert result.is_error
+        return result.content[0].text
+
+
+@asynccontextmanager
+async def agent(*args, program=WARLOCK, cwd=None, **options):
+    """The official MCP client, connected to `warlock mcp`."""
+    from mcp import Client, StdioServerParameters, stdio_client
+
+    command, *arguments = map(str, [*program, "mcp", *args])
+    server = StdioServerParameters(command=command, args=arguments, env=host_environment(**options), cwd=cwd)
+    async with Client(stdio_client(server, errlog=sys.__stderr__)) as client:
+        yield Tools(client)

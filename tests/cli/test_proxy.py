@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import socket
+import ssl
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,12 +13,19 @@ import httpx
 import openai
 import pytest
 
-from example.provider import Answer, Usage, error, raw
+from example.provider import Answer, ScriptedProvider, Usage, error, raw
 from tests.cli.commands import files_of, listening, store_options, warlock_command
 from tests.support.api import spans
+from tests.support.processes import run
 from tests.support.waiting import TIMEOUT, free_port
 
 HELLO = [{"role": "user", "content": "Hello"}]
+
+
+@pytest.fixture(autouse=True)
+def unrecorded_clients(override):
+    """The clients in this process stand for programs that have no Warlock."""
+    override(DEBUG=False)
 
 
 @pytest.fixture(scope="module")
@@ -231,16 +239,32 @@ def test_an_unreachable_upstream_is_a_recorded_502_and_no_key_is_stored(tmp_path
         assert not any(key.encode() in data for data in files_of(tmp_path).values())
 
 
+def test_tls_is_verified(tmp_path):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    algorithm = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    run("openssl", "req", "-x509", "-nodes", *algorithm, *subject, "-out", certificate, "-keyout", key)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    upstream = ScriptedProvider(lambda request: raw("secure"))
+    upstream.socket = context.wrap_socket(upstream.socket, server_side=True)
+    with upstream:
+        for host, answer in (("localhost", "secure"), ("127.0.0.1", "certificate verify failed")):
+            to, trusted = f"https://{host}:{upstream.server_port}", {"SSL_CERT_FILE": str(certificate)}
+            with listening("proxy", "--to", to, "--data-dir", tmp_path / "store", env=trusted) as proxy:
+                assert answer in proxy.http.get("/").text
+
+
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
-def test_stopping_stores_open_and_waiting_calls(provider, warlock, signum):
+def test_stopping_stores_open_and_waiting_calls(provider, warlock, override, signum):
     provider.queue(error(429, retry_after=100), Answer("One two three", pause_after=2))
     with listening("proxy", "--to", provider.url, *store_options(warlock)) as proxy, proxy.events():
-        # Not through httpx, which this process records too.
         body = json.dumps({"model": "m", "messages": HELLO, "stream": True}).encode()
         send(proxy.port, "POST", "/v1/chat/completions", [("x-stainless-retry-count", "0")], body).read()
         with send(proxy.port, "POST", "/v1/chat/completions", [], body):
             assert proxy.stop(signum, timeout=15) == 0
         assert "Traceback" not in proxy.output
+    override(DEBUG=True)
     assert sorted(run["status"] for run in warlock.runs()) == ["cancelled", "failed"]
 
 

@@ -151,7 +151,7 @@ def test_an_unknown_command_exits_as_in_a_shell():
     ],
 )
 def test_the_dashboards_address_comes_from_the_command_line(line, url, monkeypatch):
-    from devtools.cli.launch._warlock_address import server_url
+    from devtools.cli.launch._warlock_launch.address import server_url
 
     monkeypatch.setattr(sys, "argv", line.split())
     assert server_url() == url

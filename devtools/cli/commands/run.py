@@ -45,9 +45,8 @@ def command(argv: tuple[str, ...], keys: dict[str, Any], data_dir: Path | None, 
         # The command replaces this process, so signals, the terminal and the exit code are its own.
         os.execvpe(argv[0], argv, os.environ | {"PYTHONPATH": path, "WARLOCK_RUN": json.dumps(plan)})
     except (OSError, ValueError) as error:
-        failure = Failure(f"Cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}.")
-        failure.exit_code = 127 if isinstance(error, FileNotFoundError) else 126  # as shells do
-        raise failure from None
+        Failure(f"Cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}.").show()
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # as shells do
 
 
 def _libraries() -> list[str]:

@@ -10,8 +10,7 @@ from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import _warlock_address
-import _warlock_lending
+from . import address, lending
 
 APPS = ("traces", "devtools")
 MIDDLEWARE = "devtools.middleware.WarlockMiddleware"
@@ -24,7 +23,7 @@ def start() -> None:
     if not plan:
         return
     if plan["abi"] in EXTENSION_SUFFIXES and not {plan["home"], *plan["libraries"]}.issubset(sys.path):
-        sys.meta_path.append(_warlock_lending.Lender(plan["home"], plan["libraries"]))
+        sys.meta_path.append(lending.Lender(plan["home"], plan["libraries"]))
     if "django" in sys.modules:
         _wrap_setup(sys.modules["django"])
     else:
@@ -103,7 +102,7 @@ def _install(settings: Any) -> str:
         settings.WARLOCK = {**getattr(settings, "WARLOCK", {}), **elsewhere, **plan["keys"]}
         if conf := sys.modules.get("traces.conf"):
             conf.forget()
-    return _warlock_address.greeting()
+    return address.greeting()
 
 
 def _say(message: str) -> None:
@@ -114,5 +113,5 @@ def _say(message: str) -> None:
 
 
 def _say_if_unused() -> None:
-    if os.getpid() == plan["pid"] and "django" not in sys.modules and _warlock_address.server_url() is None:
+    if os.getpid() == plan["pid"] and "django" not in sys.modules and address.server_url() is None:
         _say("Warlock recorded nothing in this process, which never used Django. Try `warlock proxy`.")

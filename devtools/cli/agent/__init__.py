@@ -1,0 +1,1 @@
+"""What `warlock mcp` gives a coding agent."""
