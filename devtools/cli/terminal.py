@@ -1,5 +1,6 @@
 """Text for a terminal, in which nothing that was recorded can move the cursor, recolour or hide text."""
 
+import json
 import re
 
 import click
@@ -17,6 +18,11 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def visible_json(text: str) -> str:
+    """The same JSON, with the controls that its strings may hold bare written as escapes."""
+    return _CONTROLS.sub(lambda match: json.dumps(match[0])[1:-1] if match[0] > "~" else match[0], text)
 
 
 class Failure(click.ClickException):

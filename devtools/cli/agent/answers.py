@@ -108,6 +108,22 @@ def spans(span: Mapping[str, Any], content: bool) -> Iterator[Json]:
         yield from spans(child, content)
 
 
+def call(exposure: Json, limit: int, offset: int) -> Json:
+    """With a page of messages, counted from the newest."""
+    messages = exposure["messages"]
+    end = max(len(messages) - offset, 0)
+    return exposure | {
+        "messages": [_message(message) for message in messages[max(end - limit, 0) : end]],
+        "response": {name: value for name, value in exposure["response"].items() if name != "parts"},
+    }
+
+
+def _message(message: Json) -> Json:
+    """Its `text` has the words already."""
+    parts = [part for part in message["parts"] if part["kind"] != "text"]
+    return message | {"parts": [pick(p, ("kind", "id")) if p["kind"] == "tool_result" else p for p in parts]}
+
+
 def _error(owner: Mapping[str, Any], content: bool) -> Json:
     """An error's message may quote a prompt or a parameter."""
     if "error" not in owner:

@@ -8,6 +8,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
+from traces.store.log import calls
 
 from devtools.cli.agent import answers
 from devtools.cli.agent.answers import Json
@@ -80,13 +81,28 @@ class _Tools:
         spans = list(answers.spans(tree["root"], self._content))
         return {**row, "spanCount": len(spans), "spans": spans[offset : offset + limit]}
 
+    def get_call(
+        self,
+        span_id: Annotated[str, Field(description="Of a model span in get_run")],
+        limit: Limit = 10,
+        offset: Annotated[Offset, Field(description="How many of the newest messages to skip")] = 0,
+    ) -> Json:
+        """Read what one model call was shown (system prompt, tools, newest messages) and what it answered."""
+        return answers.call(_kept(calls.detail(span_id.strip()), "call"), limit, offset)
+
 
 def build(content: bool) -> MCPServer:
     instructions = _INSTRUCTIONS if content else _INSTRUCTIONS + _WITHHELD
     server = MCPServer("warlock", instructions=instructions, log_level="WARNING")
     tools = _Tools(content)
     read_only = ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    for tool in (tools.list_requests, tools.get_request, tools.list_runs, tools.get_run):
+    offered: list[Callable[..., Json]] = [
+        tools.list_requests,
+        tools.get_request,
+        tools.list_runs,
+        tools.get_run,
+    ]
+    for tool in [*offered, tools.get_call] if content else offered:
         server.add_tool(_answering(tool), annotations=read_only, structured_output=False)
     return server
 

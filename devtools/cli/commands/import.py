@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import BinaryIO
+
+import click
+
+from devtools.cli import options, stores
+from devtools.cli.terminal import Failure
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@options.store
+def command(file: BinaryIO, data_dir: Path | None, database: str | None) -> None:
+    """Store an exported conversation, and print its id.
+
+    FILE may be - for standard input. A broken, oversized or repeated import changes nothing.
+    """
+    stores.configure("tool", data_dir, database)
+    from traces.store.log import transfer
+
+    try:
+        id, is_new = transfer.import_conversation(file.read(transfer.MAX_IMPORT_BYTES + 1))
+    except transfer.ImportRefused as refusal:
+        raise Failure(f"{refusal} Nothing was changed.") from None
+    click.echo(id)
+    if is_new:
+        click.echo(f"Imported into {stores.describe()}.", err=True)
+    else:
+        click.echo("This conversation is already stored. Nothing was changed.", err=True)

@@ -1,0 +1,1 @@
+"""What `warlock dump` prints."""
