@@ -22,20 +22,26 @@ class Damaged(Exception):
 
 
 def exposure(log: Log, call: Call, limit: int | None = None) -> Json:
-    request, sent = call.request, _setup_only(log, call)
-    messages = _messages(log, call, limit)
-    parts = {"sections": sent.sections, "tools": sent.tools, "parameters": sent.parameters}
-    return call_card(log, call) | compact(
+    shown = compact(
         conversationId=log.id,
+        messages=_messages(log, call, limit),
+        response=_response(log, call, limit),
+        serverHeld=_server_held(log, call, limit),
+    )
+    return call_card(log, call) | shown_setup(log, call) | shown
+
+
+def shown_setup(log: Log, call: Call) -> Json:
+    """A call's system prompt, tools, parameters and changes, without reading its history."""
+    request, sent = call.request, _setup_only(log, call)
+    parts = {"sections": sent.sections, "tools": sent.tools, "parameters": sent.parameters}
+    return compact(
         sections=[msgspec.to_builtins(section) for section in sent.sections or ()],
         tools=_tools(log, sent),
-        messages=messages,
         parameters=sent.parameters or {},
         changes=_detailed(log, call.previous, call, sent, request.changes),
         threadChanges=request.base_changes
         and _detailed(log, log.calls.get(request.base or ""), call, sent, request.base_changes),
-        response=_response(log, call, limit),
-        serverHeld=_server_held(log, call, limit),
         url=sent.setup and sent.setup.url,
         headers=sent.setup and sent.setup.headers,
         unreadable=sent.setup and sent.setup.unreadable,

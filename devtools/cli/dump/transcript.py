@@ -83,7 +83,7 @@ class _Trace:
             bold=True,
         )
         if item["changes"] or not self._has_shown_setup:
-            shown = exposure.setup(self._log, self._log.calls[item["spanId"]])
+            shown = exposure.shown_setup(self._log, self._log.calls[item["spanId"]])
             yield from setup.changes(shown, with_diffs=self._has_shown_setup)
             if not self._has_shown_setup:
                 yield from setup.in_full(shown)
