@@ -20,9 +20,8 @@ def arguments(command: F) -> F:
 
 def read(id: str | None, latest: bool, reader: Callable[[str], T | None]) -> T:
     """What `reader` gives for the latest conversation, or the one with this id or session id."""
-    from traces.store.log import conversations
-
     from traces.store.batch import storable
+    from traces.store.log import conversations
 
     id = storable((id or "").strip())
     if bool(id) == latest:

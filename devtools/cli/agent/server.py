@@ -8,7 +8,6 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
-from traces.store.log import calls
 
 from devtools.cli.agent import answers
 from devtools.cli.agent.answers import Json
@@ -16,6 +15,7 @@ from devtools.cli.agent.bounds import bounded
 from traces.shapes import Status
 from traces.store import requests, runs
 from traces.store.errors import StoreUnavailable
+from traces.store.log import calls
 
 Limit = Annotated[int, Field(ge=1, le=50)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]

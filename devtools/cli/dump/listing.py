@@ -3,12 +3,12 @@
 from typing import Any
 
 import click
-from traces.store.log import conversations
 
 from devtools.cli import stores
 from devtools.cli.dump import text
 from devtools.cli.terminal import one_line
 from devtools.views import filters
+from traces.store.log import conversations
 
 MAX_CELL = 64
 _HEADINGS = ("ID", "UPDATED", "STATUS", "CALLS", "TOKENS", "COST", "MODELS", "SESSION", "TITLE")

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from devtools.cli.dump import messages, setup
+from devtools.cli.dump.text import block, count, line, local_time, usage
+from devtools.views import filters
 from traces.store.log import conversations, rows
 from traces.transcript import exposure
 from traces.transcript.cards import call_card
 from traces.transcript.log import Log
-
-from devtools.cli.dump import messages, setup
-from devtools.cli.dump.text import block, count, line, local_time, usage
-from devtools.views import filters
 
 Json = dict[str, Any]
 
