@@ -74,8 +74,8 @@ def random_span(chance, trace):
         at=chance.choice([0, 1, 5, -1_790_000_000, 7e9]),
         lasts=chance.choice([0, 2, 1e8]),
         events=[(chance.choice(EVENTS), attributes(chance)) for _ in range(chance.randrange(2))],
-        spanId=f"{chance.randrange(1, 9):016x}",
-        parentSpanId=f"{chance.randrange(9):016x}",
+        spanId=f"{trace[-15:]}{chance.randrange(8)}",
+        parentSpanId=chance.choice(["", *(f"{trace[-15:]}{number}" for number in range(8))]),
         status={"code": chance.randrange(3)},
     )
 

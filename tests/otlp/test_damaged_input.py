@@ -5,6 +5,7 @@ import random
 
 from tests.otlp.damage import damaged_request
 from tests.otlp.reports import post
+from tests.support.api import spans
 
 
 def check(warlock, seed):
@@ -18,6 +19,10 @@ def check_pages(warlock):
     for run in warlock.runs():
         json.dumps(warlock.run(run["traceId"]), allow_nan=False)
         assert warlock.fetch("/ai", run=run["traceId"]).status_code == 200
+        for call in spans(warlock.run(run["traceId"]), "model"):
+            assert warlock.fetch(f"/api/calls/{call['spanId']}").status_code in (200, 404)
+    for conversation in warlock.get("/api/conversations", limit=15)["conversations"]:
+        warlock.get(f"/api/conversations/{conversation['id']}")
 
 
 def test_damaged_requests(warlock):

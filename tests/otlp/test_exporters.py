@@ -11,7 +11,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from tests.otlp.reports import JSON, TRACE, chat, encode
 from tests.support.api import spans
 from tests.support.processes import run
-from tests.support.servers import serve
+from tests.support.servers import Server, serve
+from tests.support.waiting import free_port
 
 CALL = {
     "gen_ai.operation.name": "chat",
@@ -21,6 +22,16 @@ CALL = {
     "gen_ai.usage.output_tokens": 20,
     "gen_ai.response.finish_reasons": ["stop"],
 }
+SENDER = """
+import sys, django, traces
+from django.conf import settings
+settings.configure(DEBUG=True, INSTALLED_APPS=["traces"], WARLOCK={"OTLP_OUTPUT": sys.argv[1]})
+django.setup()
+with traces.run("nightly"):
+    pass
+from traces.otlp import output
+output.EXIT_WAIT_S = 30
+"""
 
 
 @pytest.fixture(scope="module", params=["runserver", "gunicorn", "daphne"])
@@ -74,3 +85,13 @@ def test_a_body_in_chunks(server):
         f"{server.dashboard}/v1/traces", content=chunks, headers={"Content-Type": JSON}
     )
     assert (response.status_code, server.run(TRACE)["usage"]["total"]) == (200, 120)
+
+
+def test_the_installed_package_takes_spans_and_sends_them(installed, tmp_path):
+    outside, port = {"cwd": tmp_path, "env": {"PYTHONPATH": ""}}, free_port()
+    command = [installed / "warlock", "serve", "--port", port, "--data-dir", tmp_path / "receiver"]
+    with Server(*command, port=port, **outside) as server:
+        server.wait_for_port(port)
+        assert_stored(server, export_from_python(f"{server.dashboard}/v1/traces"))
+        run(installed / "python", "-c", SENDER, server.dashboard, **outside)
+        assert [found["name"] for found in server.runs()] == ["nightly", "support"]

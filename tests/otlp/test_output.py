@@ -110,6 +110,27 @@ def test_a_run_goes_out_with_its_times_parents_usage_and_status(warlock, backend
     assert TOKEN not in repr(conf.current())
 
 
+@pytest.mark.parametrize("recorded", [True, False])
+def test_content_goes_out_masked_when_asked_for(warlock, backend, openai_client, recorded):
+    warlock.configure(OTLP_OUTPUT={"URL": backend.url, "CONTENT": True}, RECORD_CONTENT=recorded)
+    backend.answers.append(Answer("Looking", tool_calls=[ToolCall("lookup", {"order": 7})]))
+    system = {"role": "system", "content": "Use sk-proj-Abc123Abc123Abc123Abc123"}
+    function = {"name": "lookup", "description": "Finds orders", "parameters": {"type": "object"}}
+    with traces.run("support", attributes={"tier": "gold"}):
+        tools = [{"type": "function", "function": function}]
+        openai_client.chat.completions.create(model="gpt-4o", messages=[system, *QUESTION], tools=tools)
+    call, root = map(attributes, backend.spans(2))
+    assert root["warlock.attributes.tier"] == "gold"
+    if not recorded:
+        assert b"private" not in backend.requests[0].body
+        return
+    assert json.loads(call["gen_ai.system_instructions"]) == [{"type": "text", "content": "Use [redacted]"}]
+    asked = {"role": "user", "parts": [{"type": "text", "content": "private question"}]}
+    assert json.loads(call["gen_ai.input.messages"]) == [asked]
+    assert json.loads(call["gen_ai.output.messages"])[0]["parts"][1]["arguments"] == {"order": 7}
+    assert json.loads(call["gen_ai.tool.definitions"]) == [{"type": "function", **function}]
+
+
 def test_an_inferred_loop_goes_out_once_when_it_is_over(warlock, backend, openai_client):
     backend.answers += [Answer("", tool_calls=[ToolCall("lookup", {})]), Answer("Done")]
     asked = openai_client.chat.completions.create(model="gpt-4o", messages=QUESTION).choices[0].message

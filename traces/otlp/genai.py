@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_hexdigest
 
 from traces.formats.jsontext import dumps
@@ -36,7 +37,7 @@ _TRANSLATED = frozenset(
 
 
 def spans_of(root: Node, content: bool) -> Iterator[tuple[Node, OtlpSpan]]:
-    """Each span of the run, children first, as they would have ended."""
+    """Each span of the run, children first. `content` adds the attributes that the app gave."""
     records = [node.span for node in root.walk()]
     shared = {
         "warlock.run.id": root.span.trace_id,
@@ -61,6 +62,10 @@ def _hex(id: str, digits: int, within: str = "") -> str:
     if len(id) == digits and re.fullmatch("(?!0+$)[0-9a-f]+", id):
         return id
     return xxh3_128_hexdigest(dumps([within, id]))[:digits]
+
+
+def with_attributes(span: OtlpSpan, attributes: Attributes) -> OtlpSpan:
+    return replace(span, attributes=span.attributes | _plain(attributes))
 
 
 def _span(node: Node, parent_id: str, shared: Attributes, content: bool) -> OtlpSpan:

@@ -6,9 +6,11 @@ import threading
 import time
 from collections.abc import Iterator
 
+from traces.otlp import model_traces
 from traces.otlp.records import record_of
 from traces.otlp.spans import STORE_ID, Group, OtlpSpan, Rejected
 from traces.runs.records import SpanRecord
+from traces.safety import report
 from traces.store import reported
 from traces.store.batch import Batch
 from traces.store.errors import StoreUnavailable
@@ -45,17 +47,28 @@ def _store(groups: list[Group], size: int) -> None:
 
 
 def _prepare(groups: list[Group], stored: threading.Event) -> Write:
-    by_origin = [(group.resource.get(STORE_ID), list(_records(group))) for group in groups]
-    return functools.partial(_write, by_origin=by_origin, stored=stored)
+    said: model_traces.SaidBySpan = {}
+    by_origin = [(group.resource.get(STORE_ID), list(_records(group, said))) for group in groups]
+
+    def write(batch: Batch) -> None:
+        own = reported.store_id(batch)
+        arrivals = reported.add(
+            batch, [span for origin, spans in by_origin if origin != own for span in spans]
+        )
+        model_traces.record(batch, arrivals, said)
+        batch.committed.append(stored.set)
+
+    return write
 
 
-def _records(group: Group) -> Iterator[SpanRecord]:
+def _records(group: Group, said: model_traces.SaidBySpan) -> Iterator[SpanRecord]:
     for span in group.spans:
-        if span.attributes.get("logfire.span_type") != "pending_span":  # a notice that a span has begun
-            yield record_of(span, group)
-
-
-def _write(batch: Batch, by_origin: list[tuple[object, list[SpanRecord]]], stored: threading.Event) -> None:
-    own = reported.store_id(batch)
-    reported.add(batch, [record for origin, records in by_origin if origin != own for record in records])
-    batch.committed.append(stored.set)
+        if span.attributes.get("logfire.span_type") == "pending_span":  # a notice that a span has begun
+            continue
+        try:
+            yield (record := record_of(span, group))
+            if content := model_traces.prepare(span, record):
+                said.setdefault((span.trace_id, span.span_id), content)
+        except Exception as error:
+            report("reading a reported span", error)
+            writer.losses["a reported span could not be read in full"] += 1

@@ -106,9 +106,9 @@ class Exporter:
             self._send_guarded()
 
     def _send_guarded(self) -> None:
-        with guard("sending runs over OTLP"):
+        with guard("sending runs over OTLP"), suppress(StoreUnavailable):
             self._send_due()
-        self._settle(self._sending, "a fault in Warlock")
+        self._settle(self._sending, "its run could not be read")
 
     def _send_due(self) -> None:
         destination = conf.current().otlp_output
@@ -117,10 +117,7 @@ class Exporter:
             due = [run for run in self._waiting.values() if self._is_due(run, now)]
         if not due:
             return
-        try:
-            store_id, unfinished = _consult_store([run.root for run in due if not self._is_overdue(run, now)])
-        except StoreUnavailable:
-            return
+        store_id, unfinished = _consult_store([run.root for run in due if not self._is_overdue(run, now)])
         roots = self._take(due, unfinished)
         if destination is None:  # The setting has changed.
             self._settle(self._sending)
@@ -151,10 +148,12 @@ class Exporter:
         return roots
 
     def _unsent(self, roots: list[Node], destination: Destination) -> Iterator[OtlpSpan]:
-        from traces.otlp.genai import spans_of
+        from traces.otlp.genai import spans_of, with_attributes
+        from traces.otlp.stored_content import StoredContent
 
         for root in roots:
-            for _, span in spans_of(root, destination.content):
+            stored = StoredContent()
+            for node, span in spans_of(root, destination.content):
                 key = hash((span.trace_id, span.span_id))
                 if key in self._sent:
                     self._settle(1)
@@ -162,7 +161,8 @@ class Exporter:
                 self._sent[key] = None
                 if len(self._sent) > REMEMBERED_SPANS:
                     self._sent.popitem(last=False)
-                yield span
+                has_content = destination.content and node.is_call
+                yield with_attributes(span, stored.attributes(node.span.span_id)) if has_content else span
 
     def _deliver(self, destination: Destination, group: Group) -> None:
         from traces.otlp.backend import Undelivered, post

@@ -48,10 +48,19 @@ def counted_once(spans: Sequence[SpanRecord]) -> list[SpanRecord]:
     for call in calls:
         if call.type == COPY:
             _defer_to_wire(by_id, call)
-    for call in calls:
+    for call in sorted(calls, key=lambda call: -call.started_at):  # A wrapper has its last try's answer.
         _absorb_wrappers(by_id, call.span_id)
     _absorb_siblings(by_id, [by_id[call.span_id] for call in calls])
     return list(by_id.values())
+
+
+def original_of(by_id: dict[str, SpanRecord], span_id: str) -> str:
+    """The id of the span that counts for this one, which is its own unless it is a copy."""
+    for _ in range(_MAX_STEPS):
+        if span_id not in by_id or by_id[span_id].type != COPY:
+            break
+        span_id = by_id[span_id].attributes["sameCallAs"]
+    return span_id
 
 
 def stand_in_root(spans: Sequence[SpanRecord]) -> SpanRecord | None:
@@ -61,7 +70,7 @@ def stand_in_root(spans: Sequence[SpanRecord]) -> SpanRecord | None:
     return tops[0] if len(tops) == 1 and tops[0].type not in ("model", "tool", COPY) else None
 
 
-def layers_around(by_id: dict[str, SpanRecord], call: SpanRecord) -> Iterator[SpanRecord]:
+def _layers_around(by_id: dict[str, SpanRecord], call: SpanRecord) -> Iterator[SpanRecord]:
     """The model spans that enclose a call with no tool or agent between, innermost first."""
     for above in _ancestors(by_id, call):
         if above.type in ("tool", "agent"):
@@ -81,7 +90,7 @@ def _ancestors(by_id: dict[str, SpanRecord], span: SpanRecord) -> Iterator[SpanR
 
 def _defer_to_wire(by_id: dict[str, SpanRecord], copy: SpanRecord) -> None:
     """No layer of a call that the wire counted may count it again, nor may a total above it."""
-    for layer in layers_around(by_id, copy):
+    for layer in _layers_around(by_id, copy):
         if layer.type != COPY:
             by_id[layer.span_id] = as_copy(layer, copy.attributes["sameCallAs"])
     for above in _ancestors(by_id, copy):
@@ -92,7 +101,7 @@ def _defer_to_wire(by_id: dict[str, SpanRecord], copy: SpanRecord) -> None:
 def _absorb_wrappers(by_id: dict[str, SpanRecord], span_id: str) -> None:
     """The innermost layer is the call. Those around it keep their figures, which count as a parent's do."""
     call = by_id[span_id]
-    for layer in layers_around(by_id, call) if call.type == "model" else ():
+    for layer in _layers_around(by_id, call) if call.type == "model" else ():
         if layer.type == "model":
             by_id[layer.span_id] = replace(as_copy(layer, span_id), usage=layer.usage)
 

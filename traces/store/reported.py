@@ -3,13 +3,14 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from traces.context import new_id
 from traces.formats.jsontext import dumps
 from traces.runs.records import SpanRecord
-from traces.runs.reported import as_copy, concerns_ai, is_same_call
+from traces.runs.reported import COPY, as_copy, concerns_ai, is_same_call
 from traces.store import status
 from traces.store.batch import Batch
 from traces.store.models.reported import HeldSpan
@@ -25,6 +26,11 @@ _STORE_ID = "otlp.store_id"
 Traces = dict[str, dict[str, SpanRecord]]  # by trace id, then by span id
 
 
+class Arrival(NamedTuple):
+    new: list[SpanRecord]
+    trace: list[SpanRecord]  # all that is now known of it
+
+
 def store_id(batch: Batch) -> str:
     """Names this store. One that has never sent or taken a span has no name yet."""
     if _STORE_ID not in batch.settings:
@@ -32,31 +38,31 @@ def store_id(batch: Batch) -> str:
     return str(batch.settings[_STORE_ID])
 
 
-def add(batch: Batch, spans: list[SpanRecord]) -> Traces:
-    """Store the spans that are new. Returns all that is now known of their traces."""
+def add(batch: Batch, spans: list[SpanRecord]) -> list[Arrival]:
+    """Store the spans that are new."""
     arrived = _by_trace(spans)
     shown = _by_trace(read_spans(batch, "trace_id", arrived))
     rows = batch.select(HeldSpan, "data", "trace_id", arrived.keys() - shown.keys())
     held = _by_trace(decode_span(data) for (data,) in rows)
     on_wire = _by_response(read_spans(batch, "response_id", _by_response(spans)))
-    traces, released, runs = Traces(), [], batch.collector(Runs)
+    arrivals, released, runs = [], [], batch.collector(Runs)
     for trace_id, sent in arrived.items():
         known = shown.get(trace_id) or held.get(trace_id, {})
         new = [_unless_seen(span, on_wire) for span in _admitted(batch, sent, known)]
-        traces[trace_id] = whole = known | {span.span_id: span for span in new}
+        arrivals.append(Arrival(new, whole := [*known.values(), *new]))
         if trace_id in shown:
             for span in new:
                 runs.add(span, finishes=True)
-            if any("sameCallAs" in span.attributes for span in new):
-                _hide_if_known(batch, list(whole.values()))
-        elif concerns_ai(list(whole.values())):
+            if any(span.type == COPY for span in new):
+                _hide_if_known(batch, whole)
+        elif concerns_ai(whole):
             released += [trace_id] if known else []
-            for position, span in enumerate(whole.values()):
+            for position, span in enumerate(whole):
                 runs.add(span, finishes=True, starts=position == 0)
         else:
             _hold(batch, new)
     batch.delete(HeldSpan, "trace_id", released)
-    return traces
+    return arrivals
 
 
 def _by_trace(spans: Iterable[SpanRecord]) -> Traces:
