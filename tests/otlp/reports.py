@@ -1,7 +1,6 @@
 """Builds OTLP requests by the protocol's own schema, without Warlock's encoders."""
 
 import base64
-import copy
 import itertools
 import json
 
@@ -10,7 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 TRACE = "5b8efff798038103d269b633813fc60c"
-START_NS = 1_790_000_000 * 10**9
+START_NS = 1_790_000_000 * 10**9  # Long ago, which must not make retention drop what has just come.
 IDS = ("traceId", "spanId", "parentSpanId")
 
 _numbers = itertools.count(1)
@@ -72,7 +71,7 @@ def request(*spans):
 def encode(spans, content_type=JSON):
     if content_type == JSON:
         return json.dumps(request(*spans)).encode()
-    spans = copy.deepcopy(list(spans))
+    spans = [dict(entry) for entry in spans]
     for entry in spans:
         entry.update({id: base64.b64encode(bytes.fromhex(entry[id])).decode() for id in IDS if id in entry})
     return json_format.ParseDict(request(*spans), ExportTraceServiceRequest()).SerializeToString()

@@ -62,6 +62,7 @@ class Request(Payload):
     request_id: str | None = None
     call_site: str | None = None
     reported: bool = False  # by the app's telemetry, rather than seen on the wire
+    received_at: float | None = None  # when that report came, which may be long after the call
 
 
 class Answered(Payload):

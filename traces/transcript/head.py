@@ -54,6 +54,7 @@ class Head(Struct, omit_defaults=True):
     title: str | None = None
     started_at: float | None = None
     updated_at: float | None = None
+    received_at: float | None = None  # of the latest reported call
     trace_count: int = 0
     turn_count: int = 0
     call_count: int = 0
@@ -100,6 +101,7 @@ class Head(Struct, omit_defaults=True):
 
     def _request(self, trace: str, request: events.Request) -> None:
         self.call_count += 1
+        self.received_at = request.received_at or self.received_at
         self.run, self.request_id = request.run, request.request_id
         others = [tip for tip in self.tips if tip.call != request.base]
         self.tips = [*others, Tip(request.call)][-MAX_REMEMBERED:]

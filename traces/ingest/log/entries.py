@@ -1,5 +1,6 @@
 """Appends a call to its model trace."""
 
+import time
 from dataclasses import dataclass
 
 from traces import conf
@@ -160,6 +161,7 @@ def _request(
         request_id=span.request_id,
         call_site=span.attributes.get("callSite"),
         reported=call.reported,
+        received_at=round(time.time(), 4) if call.reported else None,
     )
 
 

@@ -105,7 +105,7 @@ def _save(batch: Batch, head: Head, imported_at: float | None = None) -> None:
         is_imported=imported_at is not None,
         is_single=head.call_count <= 1,
         trace_count=max(head.trace_count, 1),
-        touched_at=imported_at or head.updated_at or 0,
+        touched_at=imported_at or max(head.updated_at or 0, head.received_at or 0),
         data=dumps(head),
     )
     batch.notice("conversation", {"id": head.id})
