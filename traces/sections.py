@@ -3,12 +3,13 @@
 import time
 from collections import OrderedDict
 from contextlib import suppress
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from traces import conf
 from traces.context import current_scope, current_span
 from traces.safety import guard
 from traces.snapshot import text_of
+from traces.transcript.notes import Note
 
 T = TypeVar("T", bound=str)
 
@@ -16,14 +17,6 @@ TEMPLATE = "template"
 MAX_TEMPLATE_CHARACTERS = 200_000
 MAX_DECLARATIONS = 16  # of one text
 MAX_TOOL_ORIGINS = 5000
-
-
-class Note(NamedTuple):
-    origin: str
-    label: str | None
-    owner: str | None  # the request, job or run that declared it
-    at: float
-    rank: int = 0  # 0 for the app's own, 1 for a template's output, 2 for a framework's suggestion
 
 
 class Pool:

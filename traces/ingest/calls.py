@@ -8,7 +8,6 @@ from traces import conf
 from traces.capture.exchange import Exchange
 from traces.formats.neutral import Answer, Prompt
 from traces.ingest import fetches, loops, wire
-from traces.ingest.history import History
 from traces.ingest.log import entries
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
@@ -23,6 +22,7 @@ from traces.store import reported
 from traces.store.batch import Batch
 from traces.store.writer import Write
 from traces.times import elapsed_ms
+from traces.transcript.history import History
 
 
 @dataclass(kw_only=True)

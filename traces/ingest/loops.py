@@ -11,13 +11,13 @@ from traces.context import new_id
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Part
 from traces.ingest import decisions
-from traces.ingest.history import MAX_REARRANGED
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord, safe_error
 from traces.snapshot import clip
 from traces.store.batch import Batch
 from traces.store.models.runs import Handoff
 from traces.store.run_writes import Runs
+from traces.transcript.history import MAX_REARRANGED
 
 if TYPE_CHECKING:
     from traces.ingest.calls import Call

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from traces import conf
 from traces.formats import reading
-from traces.ingest.history import History
 from traces.ingest.log import entries, tools
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
@@ -22,6 +21,7 @@ from traces.store.batch import Batch
 from traces.store.log.rows import link_key
 from traces.store.models.log import Link
 from traces.store.reported import Arrival
+from traces.transcript.history import History
 
 
 class Said(NamedTuple):

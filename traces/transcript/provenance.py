@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from traces.sections import Note
+from traces.transcript.notes import Note
 
 UNLABELLED = "unlabelled"
 # A shorter text could be in a prompt by chance, so it must have been declared for this call or for all.

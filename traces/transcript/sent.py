@@ -10,8 +10,8 @@ from xxhash import xxh3_128_digest, xxh3_128_hexdigest
 from traces.formats import reading
 from traces.formats.jsontext import REFUSALS, dumps, loads, split_array
 from traces.formats.neutral import Message, Tool
-from traces.ingest.history import identity
 from traces.transcript.events import Hash, Payload
+from traces.transcript.history import identity
 from traces.transcript.provenance import Section
 from traces.transcript.wire import History
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from traces.formats.neutral import Answer, Part, Prompt
-from traces.ingest.history import History
 from traces.runs.records import SpanRecord
+from traces.transcript.history import History
 
 
 @dataclass(kw_only=True)
