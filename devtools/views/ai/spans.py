@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import pairwise
+from pathlib import PurePath
 from typing import Any
 
 from devtools.views.filters import cost, duration, tokens
@@ -127,7 +128,7 @@ def _figures(span: Span) -> str:
         parts += [f"{tokens(usage.get('input'))} in{_cached(usage)}", f"{tokens(usage.get('output'))} out"]
     if usage:
         parts.append(cost(span) + (" (partial)" if "cost" in span and span.get("costPartial") else ""))
-    parts += [attributes.get("origin"), attributes.get("callSite")]
+    parts += [attributes.get("origin"), PurePath(str(attributes.get("callSite", ""))).name]
     return " · ".join(str(part) for part in parts if part)
 
 
