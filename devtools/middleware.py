@@ -87,8 +87,10 @@ class _Visit:
 
 @guarded
 def _begin(request: HttpRequest) -> Recording | None:
-    if http.MARK in request.__dict__ or _ignored(conf.current().ignore_paths)(request.path):
+    if _ignored(conf.current().ignore_paths)(request.path):
         return None
+    if (mark := request.__dict__.get(http.MARK)) and mark.recording.ended_at is None:
+        return None  # The middleware is listed twice.
     watchers.install()
     recording = Recording(HTTP, request.path, None, _tidy(request.META.get("HTTP_X_REQUEST_ID", "")))
     http.note_request(recording, request)

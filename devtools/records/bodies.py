@@ -26,6 +26,7 @@ from traces.masking import (
 from traces.snapshot import clip
 
 MAX_FIELDS = 1000
+MIN_KEY_LENGTH = 24  # A shorter `?key=` often names a thing, such as a cache entry.
 
 _BINARY = re.compile(r"(image/(?!svg)|audio/|video/|font/|application/(pdf|zip|gzip|x-protobuf))")
 _PAIR = re.compile(r"(?<![^&])([^&=]*+)=([^&]++)")
@@ -62,9 +63,10 @@ def mask_query(query: str, secrets: Secrets) -> str:
     """A query string or a form, with all but its credentials as it was sent."""
 
     def mask(pair: re.Match[str]) -> str:
-        value = unquote_plus(pair[2])
-        if is_secret_parameter(unquote_plus(pair[1])):
-            secrets.learn(value)
+        name, value = unquote_plus(pair[1]), unquote_plus(pair[2])
+        if is_secret_parameter(name):
+            if is_secret(name) or len(value) >= MIN_KEY_LENGTH:
+                secrets.learn(value)
             return f"{pair[1]}={MASK}"
         masked = _masked(value, secrets)
         return pair[0] if masked == value else f"{pair[1]}={quote_plus(masked, safe='[]')}"

@@ -5,7 +5,10 @@ from collections import defaultdict
 from devtools.records import sql_text
 from devtools.records.entries import Json, place
 from devtools.timeline import Entry, Timeline
+from devtools.watchers.origin import Origin
 from devtools.watchers.sql import SLOW_S
+
+Shape = tuple[str, str, Origin]  # a statement without its values, the alias, and the place
 
 N_PLUS_ONE = 5
 MAX_OF_A_KIND = 20
@@ -30,10 +33,10 @@ def _repeats(timeline: Timeline, entries: list[Entry], queries: list[Json]) -> l
     groups: dict[int, list[int]] = defaultdict(list)
     for index, query in enumerate(queries):
         groups[query["group"]].append(index)
-    unlisted: dict[tuple[str, str, object], list[list[float]]] = defaultdict(list)
+    unlisted: dict[Shape, list[list[float]]] = defaultdict(list)
     for (sql, alias, origin), figures in list(timeline.unlisted_queries.items()):
         unlisted[sql_text.read(sql).shape, alias, origin].append(figures)
-    shapes = {key: [] for key in unlisted} | {
+    shapes: dict[Shape, list[int]] = {key: [] for key in unlisted} | {
         _key(entries[indexes[0]]): indexes for indexes in groups.values()
     }
     found = []
@@ -47,7 +50,7 @@ def _repeats(timeline: Timeline, entries: list[Entry], queries: list[Json]) -> l
     return found
 
 
-def _key(entry: Entry) -> tuple[str, str, object]:
+def _key(entry: Entry) -> Shape:
     return sql_text.read(entry.data.sql).shape, entry.data.alias, entry.origin
 
 

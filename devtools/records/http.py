@@ -1,19 +1,22 @@
 """The HTTP side of a request's record, as JSON."""
 
 import functools
+import os
 from typing import NamedTuple
 
 from devtools.recording import Recording
 from devtools.records.bodies import body_json, mask_query
 from devtools.records.entries import Json, known
 from devtools.records.secrets import Secrets
-from devtools.watchers.http import HttpCopy
+from devtools.watchers.http import HttpCopy, declared_length
 from traces.masking import MASK, mask_headers
 from traces.snapshot import clip
 from traces.times import elapsed_ms
 
 MAX_HEADER = 8000
 MAX_QUERY = 8000
+
+_VARIABLES = {name: value for name, value in os.environ.items() if name.startswith("HTTP_")}
 
 
 class Http(NamedTuple):
@@ -24,9 +27,7 @@ class Http(NamedTuple):
 
 
 def http_json(recording: Recording, copy: HttpCopy, secrets: Secrets) -> Http:
-    sent = {
-        _header_name(name): value for name, value in copy.request_headers if isinstance(value, str) and value
-    }
+    sent = _sent_headers(copy)
     answered = {name.lower(): value for name, value in copy.response_headers}
     panels: Json = {
         "scheme": copy.scheme,
@@ -50,6 +51,18 @@ def http_json(recording: Recording, copy: HttpCopy, secrets: Secrets) -> Http:
     return Http(panels, known(bodies))
 
 
+def _sent_headers(copy: HttpCopy) -> dict[str, str]:
+    """Without what `runserver` adds: variables such as HTTP_PROXY, and a content type for no content."""
+    sent = {
+        _header_name(name): value
+        for name, value in copy.request_headers
+        if isinstance(value, str) and value and _VARIABLES.get(name) != value
+    }
+    if copy.request_body is None and sent.get("content-type") == "text/plain":
+        del sent["content-type"]
+    return sent
+
+
 @functools.lru_cache(maxsize=512)
 def _header_name(key: str) -> str:
     return key.removeprefix("HTTP_").replace("_", "-").lower()
@@ -68,13 +81,12 @@ def _headers(headers: dict[str, str], secrets: Secrets) -> dict[str, str]:
 
 
 def _request_body(copy: HttpCopy, headers: dict[str, str], secrets: Secrets) -> Json | None:
-    body, length = copy.request_body, headers.get("content-length", "")
+    body, declared = copy.request_body, declared_length(headers.get("content-length"))
     if body is None:
         return None
     fields = body_json(
         body, headers.get("content-type", ""), headers.get("content-encoding", ""), secrets, copy.form
     )
-    declared = int(length) if length.isdecimal() and len(length) < 19 else None
     if not body.size and not copy.form:
         return known({"contentType": fields.get("contentType"), "size": declared, "omitted": "unread"})
     if declared and declared > body.size:
@@ -90,8 +102,7 @@ def _response_body(
         return body_json(body, content_type, headers.get("content-encoding", ""), secrets)
     if (body is None and not copy.streaming) or (body is not None and not body.size):
         return None
-    length = headers.get("content-length", "")
-    size = body.size if body else int(length) if length.isdecimal() and len(length) < 19 else None
+    size = body.size if body else declared_length(headers.get("content-length"))
     omitted = "debug page" if body else "file"
     return known({"contentType": content_type.partition(";")[0] or None, "size": size, "omitted": omitted})
 

@@ -7,9 +7,15 @@ from urllib.parse import quote, quote_plus
 
 from traces.masking import MASK, mask_message, mask_text, mask_value
 
-MIN_LENGTH = 6  # A shorter value would match ordinary text.
+MIN_LENGTH = 6
+MIN_WORD_LENGTH = 12
 MIN_COOKIE_LENGTH = 16  # Most short cookies are preferences, such as a language or a time zone.
 MAX_KNOWN = 200
+
+
+def _is_distinctive(value: str) -> bool:
+    """A password such as "password" would match ordinary text, so it is masked only under its own name."""
+    return len(value) >= (MIN_WORD_LENGTH if value.isalpha() else MIN_LENGTH)
 
 
 class Secrets:
@@ -19,10 +25,8 @@ class Secrets:
     def learn(self, value: object) -> None:
         if isinstance(value, dict | list):
             for item in value.values() if isinstance(value, dict) else value:
-                # Inside an object, only what looks generated: its other fields are often plain words.
-                if not (isinstance(item, str) and item.isalpha()):
-                    self.learn(item)
-        elif isinstance(value, str) and len(value) >= MIN_LENGTH and len(self.known) < MAX_KNOWN:
+                self.learn(item)
+        elif isinstance(value, str) and _is_distinctive(value) and len(self.known) < MAX_KNOWN:
             forms = {value}
             if not value.isalnum():
                 encoded = value.encode(errors="replace")

@@ -13,7 +13,7 @@ from traces.snapshot import text_of
 
 _ONE_KEY = ("get", "has_key", "set", "add", "touch", "delete", "incr", "decr", "incr_version", "decr_version")
 _MANY_KEYS = {"get_many": "keys", "set_many": "data", "delete_many": "keys"}
-_COLLECTIONS = (list, tuple, set, frozenset, dict, type({}.keys()))
+_COLLECTIONS: tuple[type, ...] = (list, tuple, set, frozenset, dict, type({}.keys()))
 _ABSENT = object()
 
 _found_default: ContextVar[bool] = ContextVar("warlock_cache_found", default=False)

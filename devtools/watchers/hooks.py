@@ -42,7 +42,8 @@ def watch_backends(
             method = vars(owner).get(name)
             if inspect.isfunction(method) and getattr(method, "watcher", None) is not method:
                 setattr(owner, name, _watched(name, refine(method) if refine else method, note, inside))
-        for subclass in type.__subclasses__(owner):
+        subclasses: list[type] = type.__subclasses__(owner)
+        for subclass in subclasses:
             watch(subclass)
 
     def watch_new_subclass(subclass: Any, /, **kwargs: Any) -> None:

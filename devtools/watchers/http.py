@@ -119,7 +119,7 @@ def note_response(recording: "Recording", request: HttpRequest, response: HttpRe
     note_handled(recording, request)
     copy = recording.http
     copy.status, copy.streaming = int(response.status_code), response.streaming
-    copy.response_headers = list(response.headers._store.values())  # type: ignore[attr-defined]
+    copy.response_headers = list(response.headers._store.values())
     # Django answers a suspicious or bad request with its traceback page too, and sends no signal.
     copy.is_debug_page = copy.status == 400 and getattr(response, "_has_been_logged", False)
     if response.cookies:
@@ -132,13 +132,14 @@ def note_response(recording: "Recording", request: HttpRequest, response: HttpRe
         response._resource_closers.append(functools.partial(_read_leftover, recording, request))  # type: ignore[attr-defined]
 
 
+def declared_length(header: object) -> int | None:
+    text = str(header)
+    return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
 def _is_quick_to_read(meta: dict[str, Any]) -> bool:
-    length = str(meta.get("CONTENT_LENGTH"))
     return (
-        length.isdecimal()
-        and len(length) < 10
-        and int(length) <= MAX_BODY_BYTES
-        and "HTTP_EXPECT" not in meta
+        0 < (declared_length(meta.get("CONTENT_LENGTH")) or 0) <= MAX_BODY_BYTES and "HTTP_EXPECT" not in meta
     )
 
 

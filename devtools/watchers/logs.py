@@ -12,6 +12,7 @@ from django.http import HttpRequest
 from devtools.timeline import Timeline, active_timeline
 from devtools.watchers.exceptions import Raised, copy_exception
 from devtools.watchers.http import MARK
+from traces.callsite import is_app_file
 from traces.safety import guarded
 from traces.snapshot import clip, describe, snapshot
 
@@ -65,7 +66,9 @@ def _note(timeline: Timeline, record: logging.LogRecord) -> None:
         snapshot(extra, MAX_VALUES) if extra else None,
         None if error is None else copy_exception(error),
     )
-    where = (record.pathname, record.lineno, record.funcName, None, 0)
+    where = (
+        (record.pathname, record.lineno, record.funcName, None, 0) if is_app_file(record.pathname) else None
+    )
     size = len(message) + (sum(len(value) for value in arguments if type(value) is str) if arguments else 0)
     timeline.add("logs", record.created, 0, line, size, where)
 

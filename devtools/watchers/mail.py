@@ -50,10 +50,9 @@ def _delivery(call: Call, count: int) -> dict[str, Any]:
 
 
 def _text(value: Any, limit: int = 2000) -> str | None:
-    if issubclass(type(value), Promise):
-        # Evaluating a lazy string could run any code, but a translation holds its source text.
-        arguments = vars(value).get("_args", ())
-        value = arguments[0] if len(arguments) == 1 and type(arguments[0]) is str else value
+    # A translation is safe to evaluate. Any other lazy value could run the app's code.
+    if issubclass(type(value), Promise) and value.__reduce__()[1][0].__module__ == "django.utils.translation":
+        value = str(value)
     return clip(str.__str__(value), limit) if issubclass(type(value), str) else text_of(value)
 
 

@@ -10,13 +10,14 @@ from typing import Any
 from asgiref.sync import SyncToAsync
 
 from traces.callsite import is_app_file
+from traces.capture.awaiting import awaiting_site
 from traces.context import current_scope
 
 # The file, line and function, then the template and its line. A plain tuple, because every query makes one.
 Origin = tuple[str | None, int, str | None, str | None, int]
 NOWHERE: Origin = (None, 0, None, None, 0)
 
-_APP, _LIBRARY, _TEMPLATES, _EDGE = range(4)
+_APP, _LIBRARY, _TEMPLATES, _EDGE, _LOOP = range(5)
 # Past these the stack no longer says who asked: it is the server's, or that of a borrowed thread.
 _EDGES = tuple(
     os.path.normpath(path)
@@ -24,19 +25,24 @@ _EDGES = tuple(
         "/devtools/middleware.py",
         "/devtools/watchers/streaming.py",
         "/django/core/handlers/base.py",
+        "/django/core/handlers/wsgi.py",
+        "/django/core/handlers/asgi.py",
         "/asgiref/current_thread_executor.py",
         "/concurrent/futures/thread.py",
-        "/asyncio/events.py",
-        "/asyncio/runners.py",
     )
 )
+_LOOPS = (os.path.normpath("/asyncio/events.py"), os.path.normpath("/asyncio/runners.py"))
 _kinds: dict[str, int] = {}
 _awaited_at: ContextVar[Origin] = ContextVar("warlock_awaited_at", default=NOWHERE)
+# How many template renders the running code is inside.
+rendering: ContextVar[int] = ContextVar("warlock_rendering", default=0)
 
 
 def _classify(file: str) -> int:
     if file.endswith(_EDGES):
         kind = _EDGE
+    elif file.endswith(_LOOPS):
+        kind = _LOOP
     elif file.endswith(os.path.normpath("/django/template/base.py")):
         kind = _TEMPLATES
     else:
@@ -58,16 +64,14 @@ def origin() -> Origin:
                 if template[0] is None and rendering.get():
                     template = _template_above(frame)
                 return code.co_filename, frame.f_lineno, code.co_name, template[0], template[1]
-            if kind == _EDGE:
+            if kind == _LOOP and (site := awaiting_site()):  # as for the ORM's coroutines in `gather`
+                return *site, *template
+            if kind >= _EDGE:
                 break
             if kind == _TEMPLATES and template[0] is None and code.co_name == "render_annotated":
                 template = _template_line(frame)
         frame = frame.f_back
     return _awaited_at.get()[:3] + template
-
-
-# How many template renders the running code is inside.
-rendering: ContextVar[int] = ContextVar("warlock_rendering", default=0)
 
 
 def _template_above(frame: FrameType | None) -> tuple[str | None, int]:
@@ -86,7 +90,7 @@ def _template_line(frame: FrameType) -> tuple[str | None, int]:
 
 def attach() -> None:
     """The async ORM runs on a thread whose stack has none of the app's lines, so note who awaited it."""
-    call = SyncToAsync.__call__
+    call: Any = SyncToAsync.__call__
 
     @functools.wraps(call)
     async def noting_the_caller(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -99,4 +103,4 @@ def attach() -> None:
         finally:
             _awaited_at.set(before)
 
-    SyncToAsync.__call__ = noting_the_caller  # type: ignore[method-assign]
+    SyncToAsync.__call__ = noting_the_caller  # type: ignore[method-assign,assignment]

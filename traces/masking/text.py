@@ -66,7 +66,7 @@ _FIELD = re.compile(
     r"""(?:\s{0,40}+:\s{0,40}+| {1,8}+value=)(?:\[?+b?+(\\{0,7}+)(["'])|(-?\d++(?:\.\d++)?+))"""
 )
 _PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
-_ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|([^\s,;&"'()<>\[\]{}=]++)(?![(\[]))""")
+_ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))""")
 _INSIDE = {
     (slashes, quote): re.compile(
         # A string inside a string has its quotes escaped, and the escapes within it are escaped again.
@@ -155,7 +155,8 @@ def _hints(text: str) -> list[tuple[int, int, int]]:
 
 
 def _mask(text: str, fields: bool, assignments: bool) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for index, at, _ in _hints(text):
         if at >= done:
             rule = _RULE_LIST[index]

@@ -1,0 +1,117 @@
+import logging
+
+import pytest
+
+import traces
+from devtools import recording
+from example.provider import Answer, Usage
+from tests.hostapp.models import Author
+
+
+def paths(warlock, **filters):
+    answer = warlock.get("/api/requests", **filters)
+    assert answer["total"] == len(answer["requests"])
+    return [row["path"] for row in answer["requests"]]
+
+
+def test_requests_are_filtered(client, warlock, db, provider):
+    warlock.configure(PROVIDERS={"127.0.0.1": "openai"})
+    provider.queue(Answer("Hi", usage=Usage(input=1000, output=0)))
+    everything = ["/ping/", "/missing/", "/timeline/everything/5/", "/ask/"]
+    for path in everything:
+        (client.post if path == "/ping/" else client.get)(path)
+    assert paths(warlock) == everything[::-1]
+    assert paths(warlock, path=" EVERY ") == paths(warlock, finding="N-plus-one") == [everything[2]]
+    assert paths(warlock, finding="any") == [everything[2]]
+    assert paths(warlock, method="post") == paths(warlock, route="ping/") == ["/ping/"]
+    assert paths(warlock, status="4XX") == paths(warlock, status="404") == ["/missing/"]
+    assert paths(warlock, path="%") == paths(warlock, minDuration=10**6) == []
+    [asked] = warlock.requests(hasRuns="true")
+    assert asked["cost"] == pytest.approx(0.00015) and len(paths(warlock, hasRuns="false")) == 3
+    assert paths(warlock, since=warlock.requests()[1]["startedAt"])[0] == "/ask/"
+    assert paths(warlock, until="2020-01-01") == []
+    page = warlock.get("/api/requests", limit=1, offset=1)
+    assert (page["total"], [row["path"] for row in page["requests"]]) == (4, [everything[2]])
+
+
+def test_a_runs_findings_are_its_requests_too(client, warlock, provider):
+    provider.queue(Answer("Cut", finish="length"))
+    client.get("/ask/")
+    [run] = warlock.runs()
+    assert warlock.requests()[0]["findings"] == [f | {"traceId": run["traceId"]} for f in run["findings"]]
+    assert paths(warlock, finding="truncated") == ["/ask/"]
+
+
+@pytest.mark.parametrize("name", ["status", "limit", "since", "hasRuns", "outcome", "minDuration"])
+def test_a_bad_parameter_is_named(warlock, name):
+    response = warlock.fetch("/api/requests", **{name: "nonsense"})
+    assert response.status_code == 400 and name in response.json()["error"]
+
+
+def test_an_unknown_id_is_a_404(warlock):
+    assert warlock.fetch("/api/requests/a%00b").status_code == 404
+
+
+def test_requests_jobs_and_runs_are_each_kept_to_the_limit(client, warlock, db):
+    warlock.configure(MAX_REQUESTS=2)
+    ids = [client.get("/timeline/everything/0/")["X-Request-ID"] for _ in range(2)]
+    ids.append(client.get("/timeline/own_run/?name=first")["X-Request-ID"])
+    for number in range(3):
+        with recording.record("task", f"job {number}"), traces.run("later"):
+            pass
+    assert [(row["id"], row["runCount"]) for row in warlock.requests()] == [(ids[2], 0), (ids[1], 0)]
+    assert paths(warlock, hasRuns="true") == []
+    assert [job["name"] for job in warlock.get("/api/background")["jobs"]] == ["job 2", "job 1"]
+    assert warlock.get("/api/mails")["total"] == warlock.get("/api/logs", logger="shop")["total"] == 1
+
+
+def test_a_job_keeps_the_id_of_the_request_that_queued_it(client, warlock, db):
+    request_id = client.get("/ping/")["X-Request-ID"]
+    options = {"request_id": request_id, "attributes": {"queue": "mail"}}
+    with pytest.raises(KeyError), recording.record("celery", "shop.notify", **options), traces.run("notify"):
+        Author.objects.count()
+        raise KeyError("gone")
+    [row] = warlock.get("/api/background", requestId=request_id, kind="celery")["jobs"]
+    job, request = warlock.request(row["id"]), warlock.request(request_id)
+    assert (job["outcome"], job["exception"]["type"], job["queryCount"]) == ("failed", "KeyError", 1)
+    assert job["runs"] == request["runs"] and job["runCount"] == 1 and job["attributes"] == {"queue": "mail"}
+
+
+def test_clear_empties_everything_and_late_work_does_not_bring_it_back(client, warlock, db):
+    client.get("/timeline/everything/1/")
+    with recording.record("task", "job") as job, traces.run("work"):
+        pass
+    assert warlock.send("DELETE", "/api/requests").status_code == 204
+    with job.active():
+        Author.objects.count()
+    assert [warlock.get(f"/api/{name}")["total"] for name in ("requests", "background", "logs", "mails")] == [
+        0
+    ] * 4
+    assert warlock.runs() == []
+
+
+def test_logs_are_filtered_across_records(visit, warlock):
+    for name, level in [("shop", "WARNING"), ("shop.pay", "ERROR"), ("shopping", "CRITICAL")]:
+        record = visit(
+            lambda r, name=name, level=level: logging.getLogger(name).log(getattr(logging, level), name)
+        )
+
+    def found(**filters):
+        return [log["message"] for log in warlock.get("/api/logs", **filters)["logs"]]
+
+    assert found(level="error") == ["shopping", "shop.pay"]
+    assert found(logger="shop") == ["shop.pay", "shop"]
+    assert found(q="PAY") == ["shop.pay"]
+    assert warlock.get("/api/logs")["logs"][0]["record"]["id"] == record["id"]
+
+
+def test_routes_have_their_figures(client, warlock, db):
+    for path in ("/timeline/everything/0/", "/timeline/everything/5/", "/missing/"):
+        client.get(path)
+    rows = warlock.requests(status="200")
+    busiest, unmatched = warlock.get("/api/routes")["routes"]
+    assert (busiest["route"], busiest["count"]) == ("timeline/everything/<int:number>/", 2)
+    assert busiest["maxQueries"] == max(row["queryCount"] for row in rows)
+    assert [busiest["medianDuration"], busiest["p95Duration"]] == sorted(row["duration"] for row in rows)
+    assert "n-plus-one" in busiest["findingKinds"] and "cost" not in busiest
+    assert "route" not in unmatched and unmatched["clientErrors"] == 1
