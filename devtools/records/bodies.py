@@ -26,9 +26,12 @@ from traces.masking import (
 from traces.snapshot import clip
 
 MAX_FIELDS = 1000
+MAX_NULS = 2  # in the first kilobyte of a text
 MIN_KEY_LENGTH = 24  # A shorter `?key=` often names a thing, such as a cache entry.
 
-_BINARY = re.compile(r"(image/(?!svg)|audio/|video/|font/|application/(pdf|zip|gzip|x-protobuf))")
+_BINARY = re.compile(
+    r"(image/(?!svg)|audio/|video/|font/|application/(octet-stream|pdf|zip|gzip|x-protobuf))"
+)
 _PAIR = re.compile(r"(?<![^&])([^&=]*+)=([^&]++)")
 _PART_HEADER = re.compile(r"^content-(disposition|type):(.*)", re.IGNORECASE | re.MULTILINE)
 
@@ -48,9 +51,7 @@ def body_json(
         return fields | _form_json(form, secrets)
     if kind.startswith("multipart/"):
         fields |= _form_json(_split_form(data, _parameter(content_type, "boundary")), secrets)
-    elif _BINARY.match(kind) or (
-        b"\0" in data[:1024] and not kind.startswith("text/") and "json" not in kind
-    ):
+    elif _BINARY.match(kind) or data[:1024].count(0) > MAX_NULS:
         return fields | {"omitted": "binary"}
     elif kind == "application/x-www-form-urlencoded":
         fields["text"] = mask_query(data.decode(errors="replace"), secrets)

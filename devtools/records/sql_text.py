@@ -16,6 +16,7 @@ _VALUE = re.compile(r"""("[^"]*+"|`[^`]*+`)|'(?:[^']++|'')*+'?|%s|%\(\w++\)s|\b\
 _VALUE_LIST = re.compile(r"\?(?:\s*+,\s*+\?)++")
 _ROW_LIST = re.compile(r"\(\?\)(?:\s*+,\s*+\(\?\))++")
 _WORD = re.compile(r"\w++")
+_TOKEN_TABLE = re.compile(r'token["`]?(?:\.| \()')  # as in Django REST framework's `authtoken_token.key`
 _SECRET_COLUMNS = frozenset({"session_key", "session_data"})
 # Words that stand between a column and its value.
 _LINKS = frozenset(
@@ -51,7 +52,7 @@ def read(sql: str) -> Statement:
 def _read(sql: str) -> Statement:
     slots: set[int | str] = set()
     pieces, done, position = [], 0, 0
-    token_table = "token" in sql.lower()  # as in Django REST framework's `authtoken_token.key`
+    token_table = _TOKEN_TABLE.search(sql) is not None
 
     def hides(column: str) -> bool:
         return is_secret(column) or column.lower() in _SECRET_COLUMNS or (token_table and column == "key")

@@ -8,7 +8,8 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from devtools.timeline import Timeline, active_timeline
-from traces.safety import guard
+from traces.capture.subclasses import for_each_subclass
+from traces.safety import guard, guarded
 
 
 class Call(NamedTuple):
@@ -37,22 +38,15 @@ def watch_backends(
     """Note each outermost call of these methods, in `base` and in every subclass, present or future."""
     inside: ContextVar[bool] = ContextVar(f"warlock_in_{base.__name__}", default=False)
 
+    @guarded
     def watch(owner: type) -> None:
         for name, note in notes.items():
             method = vars(owner).get(name)
             if inspect.isfunction(method) and getattr(method, "watcher", None) is not method:
                 setattr(owner, name, _watched(name, refine(method) if refine else method, note, inside))
-        subclasses: list[type] = type.__subclasses__(owner)
-        for subclass in subclasses:
-            watch(subclass)
-
-    def watch_new_subclass(subclass: Any, /, **kwargs: Any) -> None:
-        super(base, subclass).__init_subclass__(**kwargs)  # type: ignore[arg-type]
-        with guard("watching a backend"):
-            watch(subclass)
 
     watch(base)
-    base.__init_subclass__ = classmethod(watch_new_subclass)  # type: ignore[method-assign,assignment]
+    for_each_subclass(base, watch)
 
 
 def _watched(name: str, method: Method, note: Note, inside: ContextVar[bool]) -> Method:

@@ -1,4 +1,4 @@
-"""Template renders. A short render's text is also noted as a section, in case it is sent to a model."""
+"""Template renders. A top-level render's text is also noted as a section, in case it is sent to a model."""
 
 import functools
 import time
@@ -11,11 +11,8 @@ from wrapt import register_post_import_hook
 from devtools.timeline import active_timeline
 from devtools.watchers.origin import rendering
 from traces.safety import guard, guarded
-from traces.sections import section
+from traces.sections import TEMPLATE, section
 from traces.snapshot import text_of
-
-MAX_SECTION_CHARACTERS = 200_000
-_PAGE_STARTS = ("<!doctype", "<html")
 
 
 def _watch(owner: Any, name_of: Callable[[Any], object]) -> None:
@@ -46,14 +43,8 @@ def _note(name: str | None, depth: int, output: object, started_at: float) -> No
     seconds = time.time() - started_at
     if (timeline := active_timeline()) and timeline.admits("templates", notable=depth == 0):
         timeline.add("templates", started_at, seconds, (name, depth))
-    if depth == 0 and isinstance(output, str) and _may_be_a_prompt(output):
-        section(output, origin="template", label=name)
-
-
-def _may_be_a_prompt(text: str) -> bool:
-    return 0 < len(text) <= MAX_SECTION_CHARACTERS and not text[:200].lstrip().lower().startswith(
-        _PAGE_STARTS
-    )
+    if depth == 0 and isinstance(output, str):
+        section(output, origin=TEMPLATE, label=name)
 
 
 @guarded

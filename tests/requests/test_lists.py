@@ -6,6 +6,9 @@ import traces
 from devtools import recording
 from example.provider import Answer, Usage
 from tests.hostapp.models import Author
+from traces.runs.records import SpanRecord
+from traces.store.batch import transaction
+from traces.store.run_writes import Runs
 
 
 def paths(warlock, **filters):
@@ -34,12 +37,15 @@ def test_requests_are_filtered(client, warlock, db, provider):
     assert (page["total"], [row["path"] for row in page["requests"]]) == (4, [everything[2]])
 
 
-def test_a_runs_findings_are_its_requests_too(client, warlock, provider):
-    provider.queue(Answer("Cut", finish="length"))
-    client.get("/ask/")
-    [run] = warlock.runs()
-    assert warlock.requests()[0]["findings"] == [f | {"traceId": run["traceId"]} for f in run["findings"]]
-    assert paths(warlock, finding="truncated") == ["/ask/"]
+def test_a_runs_findings_are_its_requests_too(client, warlock):
+    request_id = client.get("/ping/")["X-Request-ID"]
+    warlock.flush()
+    root = SpanRecord("run", "root", "agent", "agent", "completed", 1, 2, is_root=True, request_id=request_id)
+    root.findings = [{"kind": "tool-loop"}]
+    with transaction() as batch:
+        batch.collector(Runs).add(root)
+    [row] = warlock.requests(finding="tool-loop")
+    assert [(finding["kind"], finding["traceId"]) for finding in row["findings"]] == [("tool-loop", "run")]
 
 
 @pytest.mark.parametrize("name", ["status", "limit", "since", "hasRuns", "outcome", "minDuration"])

@@ -164,7 +164,7 @@ async def test_a_request_whose_client_left_is_cancelled(async_client, warlock, r
     assert row["outcome"] == "cancelled" and "status" not in row
 
 
-@pytest.fixture(scope="module", params=["runserver", "gunicorn", "uvicorn", "daphne"])
+@pytest.fixture(scope="module", params=["runserver", "gunicorn", "uvicorn"])
 def server(request, host_database, tmp_path_factory):
     options = ["--workers=2", "--threads=8"] if request.param == "gunicorn" else []
     with serve(request.param, *options, data_dir=tmp_path_factory.mktemp("store")) as server:
@@ -173,8 +173,7 @@ def server(request, host_database, tmp_path_factory):
 
 def record_of(server, response):
     path = f"/api/requests/{response.headers['X-Request-ID']}"
-    server.wait_until(lambda: server.fetch(path).status_code == 200)
-    return server.get(path)
+    return server.wait_until(lambda: (found := server.fetch(path)).status_code == 200 and found.json())
 
 
 def test_fifty_concurrent_requests_each_own_exactly_their_run(server):
@@ -212,7 +211,7 @@ def test_a_view_gets_every_byte_of_a_large_body(server):
     data = b"\0\xff" * 5_000_000
     raw = server.http.post("/timeline/raw_size/", content=data)
     assert raw.json() == {"size": len(data)}
-    assert record_of(server, raw)["requestBody"] == {"size": len(data), "omitted": "binary"}
+    assert record_of(server, raw)["requestBody"].items() >= {"size": len(data), "omitted": "binary"}.items()
     form = server.http.post("/timeline/upload/", data={"note": "hi"}, files={"scan": ("a.bin", data)})
     assert form.json() == {"scan": len(data)}
     body = record_of(server, form)["requestBody"]

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from django.contrib.auth.models import User
-from django.db import connection, connections
+from django.db import IntegrityError, connection, connections, transaction
 from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 
@@ -56,8 +56,6 @@ def test_a_query_has_its_values_rows_and_line(visit, other):
 
 @pytest.mark.parametrize("atomic_requests", [False, True])
 def test_a_failed_query_stays_after_the_rollback(visit, other, atomic_requests):
-    from django.db import IntegrityError, transaction
-
     def view(request):
         with pytest.raises(IntegrityError), transaction.atomic(using=other):
             for _ in range(2):
@@ -130,7 +128,7 @@ def test_five_of_a_shape_from_one_place_are_a_finding(visit, times, expected):
     def view(request):
         for count in range(1, times + 1):
             execute(f"SELECT 'private {count}' WHERE 1 IN ({', '.join(['%s'] * count)})", [1] * count)
-        execute("SELECT 'elsewhere' WHERE 1 IN (%s)", [1])
+        connection.cursor().execute("SELECT 'elsewhere' WHERE 1 IN (%s)", [1])
 
     record = visit(view)
     assert kinds(record) == expected and "private" not in str(record["findings"])

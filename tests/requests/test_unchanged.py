@@ -5,7 +5,7 @@ import re
 from tests.support.processes import run_script
 
 TOUR = r"""
-import hashlib, logging
+import hashlib, logging, warnings
 from django.contrib.auth.models import User
 from django.core import mail
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -13,12 +13,13 @@ from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")
 call_command("migrate", verbosity=0)
 client = Client(headers={"Host": "localhost"}, raise_request_exception=False)
 client.force_login(User.objects.create_superuser("ada"))
 
 def show(response, body=True):
-    content = response.getvalue()
+    content = b"".join(response)
     headers = {name: value for name, value in response.items() if name not in ("X-Request-ID", "Expires")}
     print(response.status_code, *([headers, hashlib.md5(content).hexdigest()] if body else []))
     print(*(query["sql"] for query in connection.queries if "session" not in query["sql"]), sep="\n")

@@ -16,15 +16,14 @@ from django.utils import translation
 
 from example.provider import Answer, error, raw
 from tests.hostapp.models import Author
-from traces import sections
+from tests.support.api import spans
 
 
 @pytest.fixture
 def logger():
     """A logger whose records no handler formats."""
-    logger = logging.getLogger("shop.quiet")
-    logger.handlers, logger.propagate = [logging.NullHandler()], False
-    logger.setLevel(logging.INFO)
+    logger = logging.Logger("shop.quiet", logging.INFO)
+    logger.addHandler(logging.NullHandler())
     return logger
 
 
@@ -153,7 +152,6 @@ def test_mass_mail_failures_and_translations_are_recorded(visit):
 TEMPLATES = {
     "prompt.txt": "Be brief. {% include 'tone.txt' %}",
     "tone.txt": "Be kind.",
-    "page.html": "<html>",
 }
 
 
@@ -169,9 +167,16 @@ def test_renders_are_listed_with_their_depth(visit):
     assert renders == [("prompt.txt", 0), ("tone.txt", 1), (None, 0)]
 
 
-def test_a_render_outside_any_request_is_noted_as_a_section(warlock):
-    assert sections.notes[render("prompt.txt")] == ("template", "prompt.txt")
-    assert "Be kind." not in sections.notes and render("page.html") not in sections.notes
+def test_a_render_outside_any_request_labels_the_prompt_that_sends_it(warlock, provider, openai_client):
+    messages = [{"role": "system", "content": render("prompt.txt")}, {"role": "user", "content": "Hi"}]
+    openai_client.chat.completions.create(model="gpt-4o-mini", messages=messages)
+    [call] = spans(warlock.only_run(), "model")
+    [section] = warlock.get(f"/api/calls/{call['spanId']}")["sections"]
+    assert (section["text"], section["origin"], section["label"]) == (
+        "Be brief. Be kind.",
+        "template",
+        "prompt.txt",
+    )
 
 
 def test_outgoing_http_is_listed_without_the_model_calls(visit, provider, openai_client):

@@ -6,11 +6,11 @@ DEFAULT_PATH = "/__warlock"
 
 
 class Api:
-    def fetch(self, path, **params):
+    def fetch(self, path, /, **params):
         """Return the response to a GET of `path`, which is under the mount point."""
         raise NotImplementedError
 
-    def get(self, path, **params):
+    def get(self, path, /, **params):
         """Return the JSON at `path`, such as `get("/api/ai", status="failed")`."""
         response = self.fetch(path, **params)
         assert response.status_code == 200, f"{path}: {response.status_code} {response.content[:2000]!r}"

@@ -32,7 +32,7 @@ class Server(Process, Api):
         limits = httpx.Limits(max_keepalive_connections=0)
         self.http = httpx.Client(base_url=self.url, timeout=TIMEOUT, limits=limits)
 
-    def fetch(self, path, **params):
+    def fetch(self, path, /, **params):
         return self.http.get(self.dashboard + path, params=params or None)
 
     def events(self, headers=None):

@@ -48,7 +48,7 @@ class Warlock(Api):
         with ThreadPoolExecutor(1) as pool:  # Django's ORM refuses the thread of an async test.
             return pool.submit(send, url, **options).result()
 
-    def fetch(self, path, **params):
+    def fetch(self, path, /, **params):
         return self.send("GET", path, query_params=params)
 
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import wrapt
 
 from traces import conf
+from traces.capture.subclasses import for_each_subclass
 from traces.safety import broken_hooks, report
 
 Marks = dict[ContextVar[Any], Any]
@@ -67,21 +68,7 @@ def patch_subclasses(library: str, base: Any, hooks: list[Hook]) -> None:
         own = [hook for hook in hooks if inspect.isfunction(vars(cls).get(hook.name))]
         patch(library, (hook._replace(owner=cls) for hook in own))
 
-    inherited = vars(base).get("__init_subclass__")
-
-    def init_subclass(cls: Any, /, **options: Any) -> None:
-        (inherited.__get__(None, cls) if inherited else super(base, cls).__init_subclass__)(**options)
-        _attempt(library, apply, cls)
-
-    for cls in dict.fromkeys(_descendants(base)):
-        apply(cls)
-    base.__init_subclass__ = classmethod(init_subclass)
-
-
-def _descendants(cls: type) -> Iterator[type]:
-    for subclass in type.__subclasses__(cls):
-        yield subclass
-        yield from _descendants(subclass)
+    for_each_subclass(base, functools.partial(_attempt, library, apply))
 
 
 def _attempt(library: str, function: Callable[..., Any] | None, /, *args: Any, **kwargs: Any) -> Any:

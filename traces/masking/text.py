@@ -4,6 +4,7 @@ One pass of a multi-pattern search finds the few places worth a look, and a patt
 pattern either looks at a bounded stretch or masks all that it read, so any text takes linear time.
 """
 
+import functools
 import re
 from collections.abc import Callable
 from urllib.parse import unquote_plus
@@ -67,14 +68,15 @@ _FIELD = re.compile(
 )
 _PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
 _ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))""")
-_INSIDE = {
-    (slashes, quote): re.compile(
-        # A string inside a string has its quotes escaped, and the escapes within it are escaped again.
-        rf"(?:[^{quote}\\\n]++|\\{{{2 * slashes + 2}}}|\\{{{2 * slashes + 1}}}.|\\{{1,{slashes or 1}}}+[^{quote}\\])*+"
-    )
-    for slashes in (0, 1, 3, 7)
-    for quote in "\"'"
-}
+
+
+@functools.cache
+def _inside(slashes: int, quote: str) -> re.Pattern[str]:
+    """What a string holds, given how many backslashes escape its quotes: 0, 1, 3... as JSON is nested in JSON."""
+    escapes = rf"\\{{{2 * slashes + 2}}}|\\{{{2 * slashes + 1}}}{quote}|\\++[^{quote}\\]"
+    # Single quotes may lie inside a JSON string, and must not run past its end.
+    other = "'" if quote == '"' else r'"(?![\s,:\]}]|$)'
+    return re.compile(rf"""(?:[^"'\\\n]++|{escapes}|{other})*+""")
 
 
 def _by_pattern(pattern: re.Pattern[str]) -> Rule:
@@ -130,7 +132,7 @@ def _field(text: str, name: str, at: int) -> Found:
 
 
 def _string(text: str, start: int, slashes: int, quote: str) -> Found:
-    match = (pattern := _INSIDE.get((slashes, quote))) and pattern.match(text, start)
+    match = _inside(slashes, quote).match(text, start)
     return (start, match.end(), MASK) if match and match[0] else None
 
 

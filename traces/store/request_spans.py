@@ -36,6 +36,5 @@ def _inferred_tools(span: Json, above: set[str | None]) -> Iterator[tuple[Json, 
     """Each such tool, with the spans that its code would have been recorded under."""
     if span["type"] == "tool" and span["attributes"].get("inferred"):
         yield span, above
-    declared = above if span["attributes"].get("inferred") else set()
     for child in span["children"]:
-        yield from _inferred_tools(child, declared | {span["spanId"]})
+        yield from _inferred_tools(child, above | {span["spanId"]})
