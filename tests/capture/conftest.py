@@ -1,3 +1,4 @@
+import gc
 import ssl
 
 import pytest
@@ -21,3 +22,17 @@ def only_call(warlock):
         return call
 
     return find
+
+
+@pytest.fixture
+def text_of(warlock):
+    """A function that gives the answer that was stored for a call."""
+    return lambda call: warlock.get(f"/api/calls/{call['spanId']}")["response"]["text"]
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """With every SDK loaded, a collection that looked at their modules too would take a second."""
+    gc.freeze()
+    yield
+    gc.unfreeze()

@@ -125,11 +125,20 @@ def _google(o):
     return genai.Client(api_key="k", http_options={"base_url": o.url, "retry_options": retry})
 
 
+def _google_api(o):
+    if not o.is_async:
+        return _shared(_google, o=o)
+    client = _google(o)
+    o.stack.push_async_callback(lambda: client.aio.aclose())
+    return client.aio
+
+
+def gemini_interactions(o):
+    return _google_api(o).interactions.create(model="m", input="Where is it?", stream=o.stream)
+
+
 def gemini(o):
-    client = _google(o) if o.is_async else _shared(_google, o=o)
-    if o.is_async:
-        o.stack.push_async_callback(lambda: client.aio.aclose())
-    models = client.aio.models if o.is_async else client.models
+    models = _google_api(o).models
     generate = models.generate_content_stream if o.stream else models.generate_content
     return generate(model="m", contents="Where is it?")
 
@@ -250,6 +259,7 @@ SDKS = {
         _messages("AnthropicBedrock", aws_region="us-east-1", aws_access_key="k", aws_secret_key="k"),
     ),
     "gemini": Sdk("gemini", gemini),
+    "gemini-interactions": Sdk("interactions", gemini_interactions),
     "groq": Sdk("chat", groq_chat),
     "mistral": Sdk("chat", mistral),
     "ollama": Sdk("ollama", ollama_chat, retries=False),

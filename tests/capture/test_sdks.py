@@ -8,6 +8,7 @@ import pytest
 from example.provider import error
 from tests.capture import sdks
 from tests.capture.sdks import SDKS, Options, ask
+from tests.formats.samples import PIECES
 from tests.support.waiting import eventually
 
 CASES = [pytest.param(sdk, mode, id=f"{name}-{mode}") for name, sdk in SDKS.items() for mode in sdk.modes]
@@ -71,13 +72,16 @@ def test_a_refused_call_fails(sdk, mode, stream, provider, on_and_off, only_call
 
 
 @every_sdk
-def test_a_stream_whose_connection_is_cut_is_not_completed(sdk, mode, provider, on_and_off, only_call):
+def test_a_stream_whose_connection_is_cut_is_not_completed(
+    sdk, mode, provider, on_and_off, only_call, text_of
+):
     on_and_off(lambda: sdk.reply(True, cut_after=1), lambda: ask(sdk, mode, provider.url, stream=True))
-    assert only_call()["status"] == "failed"
+    call = only_call()
+    assert (call["status"], text_of(call)) == ("failed", PIECES[0])
 
 
 @every_sdk
-def test_a_stream_that_the_app_leaves_is_cancelled(sdk, mode, provider, warlock, only_call, caplog):
+def test_a_stream_that_the_app_leaves_is_cancelled(sdk, mode, provider, warlock, only_call, text_of, caplog):
     provider.queue(sdk.reply(True, pause_after=1))
     if mode == "sync":
         next(iter(sdk.ask(Options(provider.url, False, True, 1))))
@@ -87,6 +91,7 @@ def test_a_stream_that_the_app_leaves_is_cancelled(sdk, mode, provider, warlock,
     eventually(warlock.runs)  # LiteLLM's logging thread holds on to a stream for a moment.
     call = only_call()
     assert call["status"] == "cancelled"
+    assert text_of(call) == PIECES[0]
     assert "error" not in call
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 

@@ -79,11 +79,12 @@ async def test_a_late_end_of_body_does_not_make_success_cancelled(provider, asyn
     assert only_call()["status"] == "completed"
 
 
-def test_an_error_event_fails_the_call(provider, anthropic_client, only_call):
+def test_an_error_event_fails_the_call(provider, anthropic_client, only_call, text_of):
     provider.queue(Answer("One two three", error_after=2))
     with pytest.raises(anthropic.APIStatusError):
         list(anthropic_client.messages.create(**ASK, max_tokens=9))
-    assert only_call()["status"] == "failed"
+    call = only_call()
+    assert (call["status"], text_of(call)) == ("failed", "One two")
 
 
 def test_a_stream_that_ends_early_is_incomplete(provider, openai_client, only_call):
@@ -118,11 +119,11 @@ def test_raw_responses_and_omitted_arguments_work_as_usual(provider, openai_clie
     assert only_call()["status"] == "completed"
 
 
-def test_the_apps_messages_are_sent_and_left_as_they_are(provider, openai_client, only_call):
+def test_the_apps_messages_are_sent_and_left_as_they_are(provider, openai_client, warlock, only_call):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     messages = [{"role": "user", "content": [image]}]
     original = copy.deepcopy(messages)
     openai_client.chat.completions.create(model="m", messages=messages)
     assert provider.received[0].json["messages"] == messages == original
     messages.append({"role": "user", "content": "Later"})
-    assert only_call()["status"] == "completed"
+    assert warlock.get(f"/api/calls/{only_call()['spanId']}/request")["messages"] == original

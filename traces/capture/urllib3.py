@@ -31,7 +31,7 @@ def _follow(exchange: Exchange, response: Any) -> None:
         # The object stays the same one, since libraries check its type and its connection refers to it.
         raw = response.raw
         raw._warlock_exchange, exchange.unread = exchange, True
-        raw.__class__ = _copying(type(raw))
+        raw.__class__ = _copying(raw.__class__)
 
 
 @functools.cache
