@@ -190,13 +190,13 @@ def test_a_response_too_big_to_keep_says_so(provider, url, only_call, monkeypatc
 
 BREAKAGES = """
 import types
-from traces import capture
+import wrapt
 from traces.safety import broken_hooks
 
 def library(name, **contents):
     module = types.ModuleType(name)
     vars(module).update(contents)
-    capture._attach(capture.HTTP_HOOKS[name], module)
+    wrapt.notify_module_loaded(module)
 
 class Renamed:
     def send(self, method, address):
