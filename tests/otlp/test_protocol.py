@@ -131,8 +131,8 @@ def test_a_full_queue_asks_for_a_retry_and_loses_nothing(warlock, monkeypatch):
     assert (total(warlock), status.current().losses) == (120, {})
 
 
-def test_an_unusable_store_asks_for_a_retry(warlock):
-    warlock.configure(DATABASE=None)
+def test_an_unusable_store_asks_for_a_retry(warlock, tmp_path):
+    warlock.configure(DATABASE=None, DATA_DIR=tmp_path / "new")
     warlock.data_dir.write_text("a file, where the folder should be")
     body = encode([chat()], PROTOBUF)
     response = post(warlock, body, PROTOBUF)

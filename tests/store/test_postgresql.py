@@ -11,8 +11,8 @@ from traces.store.writer import writer
 
 
 @pytest.fixture
-def shared(postgres_database, warlock):
-    warlock.configure(DATABASE=postgres_database, MAX_REQUESTS=1000)
+def shared(postgres_database, warlock, tmp_path):
+    warlock.configure(DATABASE=postgres_database, DATA_DIR=tmp_path / "unused", MAX_REQUESTS=1000)
     return warlock
 
 

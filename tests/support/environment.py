@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,9 @@ def isolate(host_dir):
     for name in filter(REMOVED.fullmatch, list(os.environ)):
         del os.environ[name]
     os.environ.update(QUIET, DJANGO_SETTINGS_MODULE="tests.hostapp.settings", HOSTAPP_DIR=str(host_dir))
+    # A shell starts a background job with SIGINT ignored, and the servers under test would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def missing(reason):
