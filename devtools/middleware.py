@@ -23,7 +23,7 @@ MAX_ID_CHARACTERS = 500
 
 
 class WarlockMiddleware:
-    """Put it first in MIDDLEWARE. While DEBUG is off it only passes requests on."""
+    """Put it first in MIDDLEWARE. While DEBUG is off it records nothing, and the mount point is a 404."""
 
     sync_capable = True
     async_capable = True
@@ -35,10 +35,10 @@ class WarlockMiddleware:
             markcoroutinefunction(self)
 
     def __call__(self, request: HttpRequest) -> Any:
-        if not settings.DEBUG:
-            return self.get_response(request)
         if mount.owns(request):
             return mount.arespond(request) if self.is_async else mount.respond(request)
+        if not settings.DEBUG:
+            return self.get_response(request)
         if self.is_async:
             return self._serve_async(request)
         with _Visit(request) as visit:

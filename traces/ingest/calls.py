@@ -1,6 +1,7 @@
 """Makes one call of an exchange and the attempts before it."""
 
 import functools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
 from traces.ingest.log.linking import Placed
 from traces.ingest.owners import owned
+from traces.ingest.review import review
 from traces.masking import mask_text
 from traces.runs.prices import price, provider_for
 from traces.runs.records import Attempt, SpanRecord
@@ -23,6 +25,8 @@ from traces.store.batch import Batch
 from traces.store.writer import Write
 from traces.times import elapsed_ms
 from traces.transcript.history import History
+
+_OUTPUT_LIMIT = re.compile(r"(max_?(completion|output)?_?tokens|num_predict)$", re.IGNORECASE)
 
 
 @dataclass(kw_only=True)
@@ -60,8 +64,14 @@ def prepare_call(exchange: Exchange) -> Write | None:
 
 
 def write_call(batch: Batch, call: Call, content: Content | None) -> None:
-    span, previous, _ = loops.place(batch, call)
-    entries.record(batch, call, content, Placed(span, previous.span_id if previous else None))
+    placed = loops.place(batch, call)
+    span, round_before = placed.span, placed.previous.span_id if placed.previous else None
+    entry = entries.locate(batch, call, content, Placed(span, round_before))
+    if content:
+        span.findings = review(batch, call, content.sent, round_before, entry) or []
+    loops.store(batch, call, placed)
+    if entry:
+        entries.append(batch, entry, span)
     reported.note_seen(batch, call.span)
 
 
@@ -88,6 +98,7 @@ def _span(
         "timeToFirstToken": first_token_at and elapsed_ms(exchange.started_at, first_token_at),
         "streamed": prompt.stream or None,
         "truncated": answer.truncated or None,
+        "maxTokens": _output_limit(prompt.parameters) if answer.truncated else None,
         "pending": answer.pending or None,
         "providerCompactions": answer.compactions or None,
         # A stream that broke off has reported, at best, the counts that it opened with.
@@ -104,6 +115,12 @@ def _span(
         attributes={name: value for name, value in attributes.items() if value is not None},
     )
     return owned(span, exchange.scope, exchange.parent)
+
+
+def _output_limit(parameters: dict[str, Any]) -> int | None:
+    groups = (parameters, *(value for value in parameters.values() if isinstance(value, dict)))
+    given = (value for group in groups for name, value in group.items() if _OUTPUT_LIMIT.search(name))
+    return next((value for value in given if type(value) is int and value > 0), None)
 
 
 def _attempt(exchange: Exchange, answer: Answer) -> Attempt:

@@ -48,10 +48,9 @@ _decode = msgspec.json.Decoder(Asked).decode
 
 
 def place(batch: Batch, call: "Call") -> Placed:
-    """Store the call's span in its run: the explicit one around it, the loop that it continues, or its own."""
+    """Find the call's run: the explicit one around it, the loop that it continues, or its own."""
     previous, answered, results = _find_previous(batch, call)
     round = previous.round + 1 if previous else 1
-    explicit = call.exchange.parent is not None
     span = replace(
         call.span,
         trace_id=call.span.trace_id or (previous.trace_id if previous else new_id(16)),
@@ -59,13 +58,17 @@ def place(batch: Batch, call: "Call") -> Placed:
         attributes=call.span.attributes | {"round": round},
     )
     tools = _infer_tools(batch, previous, results, span) if previous and not answered else []
+    return Placed(span, previous, tools)
+
+
+def store(batch: Batch, call: "Call", placed: Placed) -> None:
+    (span, previous, tools), explicit = placed, call.exchange.parent is not None
     runs = batch.collector(Runs)
     runs.add(span, finishes=not explicit, starts=not (explicit or previous))
     for tool in tools:
         runs.add(tool)
     decisions.adopt_compactions(batch, span, call.exchange.after_call_id)
     hand_off(batch, call, span)
-    return Placed(span, previous, tools)
 
 
 def name_of(call: "Call", round: int) -> str:

@@ -5,13 +5,14 @@ from typing import Any, cast
 
 from msgspec.structs import asdict
 
+from traces.runs.findings import Finding, findings_of
 from traces.runs.records import Attempt, SpanRecord
 from traces.runs.tree import Node
 from traces.runs.usage import usage_json
 from traces.shapes import AiRun
 from traces.times import elapsed_ms, iso
 
-MAX_RUN_FINDINGS = 50
+MAX_FINDINGS_OF_A_KIND = 10
 
 _NOT_DISPATCHED = ("requested", "denied", "cancelled")
 _PRIVATE_ATTRIBUTES = ("askedAt",)
@@ -29,7 +30,7 @@ def run_row(root: Node) -> dict[str, Any]:
     cached = [
         call.usage.cached_tokens for call in calls if call.usage and call.usage.cached_tokens is not None
     ]
-    findings = [finding | {"spanId": span.span_id} for span in spans for finding in span.findings]
+    findings = [finding | {"spanId": span.span_id} for span in spans for finding in findings_of(span)]
     return {
         **_header(root, spans),
         "name": root.span.name,
@@ -45,7 +46,7 @@ def run_row(root: Node) -> dict[str, Any]:
         "compactions": decisions.count("applied"),
         "skippedCompactions": decisions.count("skipped"),
         "providerCompactions": sum(_count(call.attributes.get("providerCompactions")) for call in calls),
-        "findings": findings[:MAX_RUN_FINDINGS],
+        "findings": _first_of_each_kind(findings),
     }
 
 
@@ -56,6 +57,14 @@ def run_detail(root: Node) -> AiRun:
 
 def model_name(call: SpanRecord) -> str | None:
     return f"{call.provider}/{call.model}" if call.provider and call.model else call.model
+
+
+def _first_of_each_kind(findings: list[Finding]) -> list[Finding]:
+    kept: list[Finding] = []
+    for finding in findings:
+        if sum(other["kind"] == finding["kind"] for other in kept) < MAX_FINDINGS_OF_A_KIND:
+            kept.append(finding)
+    return kept
 
 
 def _header(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Any]:
@@ -84,7 +93,7 @@ def _span_json(node: Node, parent_id: str | None) -> dict[str, Any]:
         "provider": span.provider,
         "error": span.error and asdict(span.error),
         "attempts": [_attempt_json(index, attempt) for index, attempt in enumerate(span.attempts)],
-        "findings": span.findings,
+        "findings": findings_of(span),
         "costPartial": node.cost_partial,
     }
     return {

@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass
 
-from traces import conf
 from traces.context import new_id
 from traces.decisions import Decided
 from traces.ingest.log import content, linking, tools, turns
@@ -12,6 +11,7 @@ from traces.ingest.log.content import Content, Stored
 from traces.ingest.log.linking import Placed
 from traces.ingest.log.waiting import Shelf
 from traces.masking import mask_text, mask_value
+from traces.runs.findings import findings_of
 from traces.runs.records import SpanRecord
 from traces.safety import guard
 from traces.snapshot import clip
@@ -44,20 +44,22 @@ class Entry:
 
 
 def prepare(call: ModelCall) -> Content | None:
-    """The slow part, for outside any transaction. None if no content is to be stored."""
-    if conf.current().record_content:
-        with guard("preparing a model trace"):
-            return content.prepare(call)
-        writer.losses["a call's content could not be stored"] += 1
+    """The slow part, for outside any transaction. Findings need it even if no content is stored."""
+    with guard("preparing a model trace"):
+        return content.prepare(call)
+    writer.losses["a call's content could not be stored"] += 1
     return None
 
 
 def record(batch: Batch, call: ModelCall, prepared: Content | None, placed: Placed) -> None:
-    if prepared and batch.limits.record_content:
-        append(batch, locate(batch, call, prepared, placed), placed.span)
+    if entry := locate(batch, call, prepared, placed):
+        append(batch, entry, placed.span)
 
 
-def locate(batch: Batch, call: ModelCall, prepared: Content, placed: Placed) -> Entry:
+def locate(batch: Batch, call: ModelCall, prepared: Content | None, placed: Placed) -> Entry | None:
+    """None if no content is to be stored."""
+    if not (prepared and batch.limits.record_content):
+        return None
     conversations = batch.collector(Conversations)
     key = call.span.record_id, call.span.trace_id or None, call.after_call_id
     decided = _compactions.take(batch, key)
@@ -204,7 +206,7 @@ def _answer(
         retries=max(len(span.attempts) - 1, 0),
         time_to_first_token=span.attributes.get("timeToFirstToken"),
         waits=(asks and span.status == "completed") or answer.pending or answer.finish_reason == "pause_turn",
-        findings=span.findings,
+        findings=findings_of(span),
         keys=keys,
     )
     conversations.hold(head, body.hash, body.packed)

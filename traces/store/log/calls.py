@@ -1,18 +1,15 @@
 """Reads one call, in the JSON API's shapes. Each function gives None for a call that is not kept."""
 
 import base64
-from collections.abc import Callable
 from typing import NamedTuple
 
+from traces.findings.evidence import with_evidence
 from traces.store.connection import session
 from traces.store.log import rows
 from traces.transcript import exposure
 from traces.transcript.log import Call, Log
 from traces.transcript.sent import hash_of
 from traces.transcript.showing import Json
-
-# Each may add to a call's JSON what only the trace views may show, such as a finding's quoted evidence.
-ANNOTATORS: list[Callable[[Json, Log, Call], None]] = []
 
 
 class File(NamedTuple):
@@ -35,9 +32,11 @@ def detail(span_id: str, max_text: int | None = None) -> Json | None:
         if (found := find(span_id)) is None:
             return None
         shown = exposure.exposure(*found, max_text)
-        for annotate in ANNOTATORS:
-            annotate(shown, *found)
-        return shown
+        log = found[0]
+        findings = with_evidence(
+            shown, found, lambda id: (log, log.calls[id]) if id in log.calls else find(id)
+        )
+        return shown | {"findings": findings}
 
 
 def request_body(span_id: str) -> bytes | None:

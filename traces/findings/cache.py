@@ -1,0 +1,141 @@
+"""Why a prompt cache missed. Only the provider knows, so without its word the cause is an inference."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NamedTuple
+
+from traces.findings.prefix import Divergence, first_difference, reusable_characters
+from traces.runs.findings import Finding
+from traces.runs.usage import Usage
+from traces.transcript.sent import Sent
+
+# A smaller loss may be the provider's rounding, or an error of the estimate.
+MIN_LOST_TOKENS = 256
+MIN_LOST_SHARE = 0.25
+
+_MINIMUMS = (
+    (re.compile(r"claude-(haiku-[4-9]|opus-4[-.][5-7]\b)"), 4096),
+    (re.compile(r"claude-3.*haiku|gemini-2"), 2048),
+    (re.compile(r"gemini"), 4096),
+    (re.compile(r""), 1024),
+)
+_NO_REASON = ("unavailable", "previous_message_not_found", "comparison_response_not_found")
+_PLACES = {
+    "model": "the model changed",
+    "tools": "tool {position} changed",
+    "tool order": "the tools were reordered from position {position}",
+    "system prompt": "the system prompt changed at character {position:,}",
+    "parameter": "the parameter {name} changed",
+    "message": "message {position} of the history changed",
+}
+
+
+class Cached(NamedTuple):
+    """A call, as a cache sees it."""
+
+    span_id: str
+    sent: Sent
+    usage: Usage
+    started_at: float
+    ended_at: float
+
+
+class Asking(NamedTuple):
+    """What only the later call's own bytes show."""
+
+    body: bytes
+    message_sizes: list[int]
+    provider_reason: str | None
+    saving: Callable[[int], Decimal | None]  # had that many more tokens been read from the cache
+
+
+def minimum_tokens(model: str | None) -> int:
+    return next(tokens for pattern, tokens in _MINIMUMS if pattern.search((model or "").lower()))
+
+
+def cache_miss(
+    earlier: Cached | None, call: Cached, asking: Asking, *, same_conversation: bool
+) -> Finding | None:
+    reason = None if asking.provider_reason in _NO_REASON else asking.provider_reason
+    lost = _lost_tokens(earlier, call, asking, same_conversation) if earlier else 0
+    if not (lost or reason):
+        return None
+    place = earlier and first_difference(earlier.sent, call.sent, in_history=same_conversation)
+    cause, why = _cause(earlier, call, asking.body, place) if earlier else (None, "")
+    if not (cause or reason):
+        return None  # An automatic cache is best effort, and a guess would mislead.
+    cost = asking.saving(lost) if lost else None
+    said = f"The prompt cache missed, probably because {why}"
+    if reason:
+        said = f"The prompt cache missed: the provider reports {reason.replace('_', ' ')}"
+    price = f" (${Decimal(f'{cost:.3g}'):f})" if cost else ""
+    details = {
+        "message": f"{said}. About {lost:,} tokens{price} were lost." if lost else f"{said}.",
+        "cause": cause,
+        "inferred": not reason,
+        "providerReason": reason,
+        "place": place and place.place,
+        "position": place and place.position,
+        "tokensLost": lost or None,
+        "costLost": cost and float(cost),
+        "comparedWith": earlier and earlier.span_id,
+    }
+    return {"kind": "cache-miss"} | {name: value for name, value in details.items() if value is not None}
+
+
+def _lost_tokens(earlier: Cached, call: Cached, asking: Asking, same_conversation: bool) -> int:
+    """The tokens that a cache could have served, and did not. Zero if that is not worth saying."""
+    prompt, read, minimum = (
+        call.usage.whole_prompt or 0,
+        call.usage.cached_tokens,
+        minimum_tokens(call.sent.model),
+    )
+    if read is None and not call.sent.format.startswith("gemini"):  # which leaves out a zero
+        return 0
+    reusable = min(prompt, earlier.usage.whole_prompt or 0)
+    held = (earlier.usage.cached_tokens or 0) + (earlier.usage.cache_write_tokens or 0)
+    if _needs_markers(call.sent) and (held or _has_marker(asking.body)):
+        reusable, minimum = min(reusable, held), 1  # Only what was marked is cached, and it was long enough.
+    if earlier.ended_at > call.started_at or not _is_a_loss(reusable, read or 0, minimum):
+        return 0
+    if not same_conversation:
+        share = reusable_characters(earlier.sent, call.sent, asking.message_sizes) / max(len(asking.body), 1)
+        if share < MIN_LOST_SHARE and prompt * share < minimum_tokens(call.sent.model):
+            return 0  # One line of the app may serve unrelated prompts.
+        reusable = reusable if share > 0.8 else min(reusable, round(prompt * share))
+    return reusable - (read or 0) if _is_a_loss(reusable, read or 0, minimum) else 0
+
+
+def _is_a_loss(reusable: int, read: int, minimum: int) -> bool:
+    return reusable >= minimum and reusable - read >= max(MIN_LOST_TOKENS, reusable * MIN_LOST_SHARE)
+
+
+def _cause(earlier: Cached, call: Cached, body: bytes, place: Divergence | None) -> tuple[str | None, str]:
+    if _needs_markers(call.sent) and not _has_marker(body):
+        return "no-marker", "the request has no cache marker, and this model caches only what is marked"
+    if place:
+        cause = "tools-reordered" if place.place == "tool order" else "prefix-changed"
+        return cause, _PLACES[place.place].format(position=place.position, name=place.name)
+    idle_s = call.started_at - earlier.ended_at
+    if idle_s > _lifetime_s(call.sent, body):
+        return "expired", f"it expired in the {idle_s / 60:,.0f} minutes since the earlier call"
+    return None, ""
+
+
+def _needs_markers(sent: Sent) -> bool:
+    model = (sent.model or "").lower()
+    return "claude" in model or (sent.format == "bedrock-converse" and "nova" in model)
+
+
+def _has_marker(body: bytes) -> bool:
+    # Inside a string, the closing quote would be escaped.
+    return b'"cache_control"' in body or b'"cachePoint"' in body
+
+
+def _lifetime_s(sent: Sent, body: bytes) -> float:
+    if (sent.parameters or {}).get("prompt_cache_retention") == "24h":
+        return 24 * 3600
+    if re.search(rb'"ttl":\s*"1h"', body):
+        return 3600
+    return 1800 if b'"prompt_cache_breakpoint"' in body else 300
