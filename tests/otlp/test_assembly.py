@@ -113,6 +113,14 @@ def test_layers_around_a_call_count_once(warlock, inner_tokens):
     assert (run["calls"], run["usage"]["total"], run["costPartial"]) == (1, 120, False)
 
 
+def test_a_cut_off_answer_that_only_the_outer_layer_reports_is_kept(warlock):
+    root = agent()
+    outer = chat({"gen_ai.response.finish_reasons": ["length"]}, parent=root)
+    report(warlock, root, outer, chat(parent=outer))
+    [run] = warlock.runs()
+    assert (run["status"], run["truncatedTrips"]) == ("incomplete", 1)
+
+
 @pytest.mark.parametrize(("second_at", "expected"), [(0.1, 120), (2, 240)])
 def test_siblings_with_one_response_id_are_one_call_if_they_overlap(warlock, second_at, expected):
     root = agent()

@@ -194,12 +194,20 @@ def test_layers_give_one_call_under_the_id_that_counts(warlock, together, inner_
     assert (count(warlock, "request"), exposure(warlock, inner)["response"]["text"]) == (1, "On its way.")
 
 
-def test_what_the_wire_saw_is_not_logged_again(warlock, provider, openai_client):
+@pytest.mark.parametrize("wire_first", [True, False])
+def test_what_the_wire_saw_is_there_once(warlock, provider, openai_client, wire_first):
     choice = {"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}
     provider.queue(raw({"id": "chatcmpl-42", "choices": [choice]}))
-    openai_client.chat.completions.create(model="gpt-4o", messages=OPENAI_MESSAGES[:2])
-    report(warlock, chat(GENAI | {"gen_ai.response.id": "chatcmpl-42"}))
+    framework = chat(GENAI)
+    steps = [
+        lambda: openai_client.chat.completions.create(model="gpt-4o", messages=OPENAI_MESSAGES[:2]),
+        lambda: report(warlock, chat({"gen_ai.response.id": "chatcmpl-42"}, parent=framework), framework),
+    ]
+    for step in steps if wire_first else reversed(steps):
+        step()
     assert count(warlock, "request") == 1
+    [seen] = warlock.only_run()["root"]["children"]
+    assert exposure(warlock, seen)["source"] == "wire"
 
 
 def test_messages_that_a_length_limit_cut_off_are_kept_as_text(warlock):

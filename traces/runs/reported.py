@@ -104,6 +104,17 @@ def _absorb_wrappers(by_id: dict[str, SpanRecord], span_id: str) -> None:
     for layer in _layers_around(by_id, call) if call.type == "model" else ():
         if layer.type == "model":
             by_id[layer.span_id] = replace(as_copy(layer, span_id), usage=layer.usage)
+            if "finishReason" in layer.attributes.keys() - by_id[span_id].attributes.keys():
+                by_id[span_id] = _ending_like(by_id[span_id], layer)
+
+
+def _ending_like(call: SpanRecord, layer: SpanRecord) -> SpanRecord:
+    """An SDK's span may leave out why the answer ended, which the framework's span around it says."""
+    ending = {
+        name: layer.attributes[name] for name in ("finishReason", "truncated") if name in layer.attributes
+    }
+    status = "incomplete" if (call.status, layer.status) == ("completed", "incomplete") else call.status
+    return replace(call, status=status, attributes=call.attributes | ending)
 
 
 def _absorb_siblings(by_id: dict[str, SpanRecord], calls: list[SpanRecord]) -> None:

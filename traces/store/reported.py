@@ -10,9 +10,12 @@ from msgspec.structs import replace
 from traces.context import new_id
 from traces.formats.jsontext import dumps
 from traces.runs.records import SpanRecord
-from traces.runs.reported import COPY, as_copy, concerns_ai, is_same_call
+from traces.runs.reported import COPY, as_copy, concerns_ai, counted_once, is_same_call, original_of
 from traces.store import status
 from traces.store.batch import Batch
+from traces.store.log import pruning
+from traces.store.log.rows import link_key
+from traces.store.models.log import Link
 from traces.store.models.reported import HeldSpan
 from traces.store.overflow import newest_surplus
 from traces.store.run_writes import REPORTED_RESPONSE, Runs, decode_span, read_spans
@@ -133,6 +136,18 @@ class _Seen:
                 touched.add(span.trace_id)
         for trace in _by_trace(read_spans(self._batch, "trace_id", touched)).values():
             _hide_if_known(self._batch, list(trace.values()))
+            _drop_repeated_conversations(self._batch, list(trace.values()))
+
+
+def _drop_repeated_conversations(batch: Batch, trace: list[SpanRecord]) -> None:
+    """The log only grows, but a conversation that has nothing but calls from the wire can go whole."""
+    spans = {span.span_id: span for span in counted_once(trace)}
+    repeated = {id for id in spans if original_of(spans, id) not in spans}
+    batch.settle()
+    keys = (link_key("call", id) for id in repeated)
+    conversations = {id for (id,) in batch.select(Link, "conversation", "key", keys)}
+    calls = batch.select(Link, "conversation, call", "conversation", conversations)
+    pruning.drop(batch, list(conversations - {id for id, call in calls if call not in repeated}))
 
 
 def sweep(batch: Batch) -> None:

@@ -12,7 +12,7 @@ _BY_CONVERSATION = (Event, Holding, Import, Link, Mention)
 
 def sweep(batch: Batch) -> None:
     if batch.limits.record_content:
-        _delete(batch, [id for is_single in (True, False) for id in _surplus(batch, is_single)])
+        drop(batch, [id for is_single in (True, False) for id in _surplus(batch, is_single)])
     elif batch.sql("SELECT 1 FROM warlock_conversation LIMIT 1", reads=[Conversation]):
         clear(batch)
         batch.committed.append(compact)
@@ -41,7 +41,7 @@ def _surplus(batch: Batch, is_single: bool) -> list[str]:
     return dropped
 
 
-def _delete(batch: Batch, ids: list[str]) -> None:
+def drop(batch: Batch, ids: list[str]) -> None:
     if not ids:
         return
     hashes = {bytes(hash) for (hash,) in batch.select(Holding, "hash", "conversation", ids)}
