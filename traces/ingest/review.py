@@ -48,7 +48,7 @@ def review(
     looped = recent.get(round_before)
     base = looped or (entry and (recent.get(entry.base_id) or _from_log(batch, entry)))
     earlier = base or (recent.get(site) if site[0] else None)
-    cached = span.usage and Cached(span.span_id, sent, span.usage, span.started_at, span.ended_at)
+    cached = Cached(span.span_id, sent, span.usage, span.started_at, span.ended_at) if span.usage else None
     rounds = looped.rounds if looped else ()
     signatures = [xxh3_64_digest(dumps((part.name, canonical_arguments(part)))) for part in call.tool_calls]
 

@@ -24,7 +24,7 @@ def truncated(span: SpanRecord) -> Finding | None:
     reasoning = span.usage and span.usage.reasoning_tokens
     if str(span.attributes.get("finishReason")).lower() in _CONTEXT_REASONS:
         limit, cause = "context-window", "the model's context window"
-    elif isinstance(allowed, int) and (not used or used >= allowed * 0.9):
+    elif isinstance(allowed, int) and (not used or allowed - used <= max(allowed / 10, 8)):
         limit, cause = "max-tokens", f"the request's limit of {allowed:,} output tokens"
     else:
         limit, cause = "provider", "the model's own output limit or its context window"
