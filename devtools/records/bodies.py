@@ -65,8 +65,8 @@ def mask_query(query: str, secrets: Secrets) -> str:
 
     def mask(pair: re.Match[str]) -> str:
         name, value = unquote_plus(pair[1]), unquote_plus(pair[2])
-        if is_secret_parameter(name):
-            if is_secret(name) or len(value) >= MIN_KEY_LENGTH:
+        if is_secret_parameter(name) or name in secrets.fields:
+            if is_secret(name) or name in secrets.fields or len(value) >= MIN_KEY_LENGTH:
                 secrets.learn(value)
             return f"{pair[1]}={MASK}"
         masked = _masked(value, secrets)

@@ -42,8 +42,8 @@ def place(origin: Origin) -> Json:
 def common(entry: Entry, started_at: float) -> Json:
     """What the entries of every panel have."""
     fields = {
-        "offset": round((entry.started_at - started_at) * 1000, 3),
-        "duration": round(entry.seconds * 1000, 3),
+        "offset": int((entry.started_at - started_at) * 1e6) / 1000,
+        "duration": int(entry.seconds * 1e6) / 1000,
         **place(entry.origin),
     }
     if span := entry.span:

@@ -27,6 +27,7 @@ class Http(NamedTuple):
 
 
 def http_json(recording: Recording, copy: HttpCopy, secrets: Secrets) -> Http:
+    secrets.fields = copy.sensitive
     sent = _sent_headers(copy)
     answered = {name.lower(): value for name, value in copy.response_headers}
     panels: Json = {

@@ -9,7 +9,7 @@ from devtools.records import entries as shapes
 from devtools.records.entries import Json, known
 from devtools.records.findings import query_findings
 from devtools.records.http import http_json
-from devtools.records.queries import learn_secrets, queries_json
+from devtools.records.queries import queries_json
 from devtools.records.secrets import Secrets
 from devtools.timeline import Entry
 from traces.formats.jsontext import dumps
@@ -80,7 +80,6 @@ class _Draft:
         return Rows(columns, dumps(summary), dumps(self.panels), dumps(self.quotable), bodies, logs, mails)
 
     def _add_queries(self, entries: list[Entry]) -> None:
-        learn_secrets(entries, self.secrets)
         queries, self.quotable["queries"] = queries_json(entries, self.recording.started_at, self.secrets)
         self.panels["queries"] = queries
         self.findings = query_findings(self.recording, entries, queries)

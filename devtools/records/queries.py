@@ -12,38 +12,42 @@ from traces.masking import MASK, is_secret, mask_value
 _PLAIN = frozenset({int, bool, float, type(None)})
 
 
-def learn_secrets(entries: list[Entry], secrets: Secrets) -> None:
-    for entry in entries:
-        query: Query = entry.data
-        if slots := sql_text.read(query.sql).secret_slots:
-            for params in _sets(query):
-                for slot, value in _by_slot(params):
-                    if slot in slots:
-                        secrets.learn(value)
-
-
 def queries_json(entries: list[Entry], started_at: float, secrets: Secrets) -> tuple[list[Json], list[Json]]:
     """Each query, and apart from it the fields that may quote content."""
+    statements = [sql_text.read(entry.data.sql) for entry in entries]
+    for entry, statement in zip(entries, statements, strict=True):
+        if statement.secret_slots:
+            _learn(entry.data, statement.secret_slots, secrets)
     shown, quotable = [], []
     groups: dict[object, int] = {}
     firsts: dict[object, int] = {}
-    for index, entry in enumerate(entries):
+    for index, (entry, statement) in enumerate(zip(entries, statements, strict=True)):
         query: Query = entry.data
-        statement = sql_text.read(query.sql)
         fields = common(entry, started_at)
         fields["sql"], fields["alias"] = secrets.scrub(statement.text), query.alias
         fields["group"] = groups.setdefault((statement.shape, query.alias, entry.origin), len(groups))
-        if query.exact and not query.many and query.sql.lstrip("( \n\t")[:6].lower() == "select":
+        if query.rows is not None:
+            fields["rows"] = query.rows
+        if query.many or query.error or not query.exact:
+            fields |= _facts(query)
+        elif statement.is_select:
             first = firsts.setdefault((query.sql, query.alias, _comparable(query.params)), index)
             if first != index:
                 fields["duplicateOf"] = first
-        shown.append(fields | _facts(query))
+        shown.append(fields)
         quotable.append(_quotable(query, statement, secrets))
     return shown, quotable
 
 
+def _learn(query: Query, slots: frozenset[int | str], secrets: Secrets) -> None:
+    for params in _sets(query):
+        for slot, value in _by_slot(params):
+            if slot in slots:
+                secrets.learn(value)
+
+
 def _facts(query: Query) -> Json:
-    facts: Json = {} if query.rows is None else {"rows": query.rows}
+    facts: Json = {}
     if query.many:
         facts |= {"many": True} | ({} if query.sets is None else {"paramSets": query.sets})
     if query.error:
@@ -59,9 +63,10 @@ def _facts(query: Query) -> Json:
 
 def _quotable(query: Query, statement: sql_text.Statement, secrets: Secrets) -> Json:
     fields: Json = {}
-    if query.params is not None:
-        sets = [_masked(params, statement.secret_slots, secrets) for params in _sets(query)]
-        fields["params"] = sets if query.many else sets[0]
+    if query.params is not None and query.many:
+        fields["params"] = [_masked(params, statement.secret_slots, secrets) for params in query.params]
+    elif query.params is not None:
+        fields["params"] = _masked(query.params, statement.secret_slots, secrets)
     if query.error:
         fields["error"] = error_json(query.error, secrets)
     return fields
@@ -69,7 +74,7 @@ def _quotable(query: Query, statement: sql_text.Statement, secrets: Secrets) -> 
 
 def _masked(params: Any, slots: frozenset[int | str], secrets: Secrets) -> Any:
     if type(params) is list and not slots:
-        return [value if type(value) in _PLAIN else secrets.value(value) for value in params]
+        return params if _PLAIN.issuperset(map(type, params)) else secrets.value(params)
     if not isinstance(params, list | dict):
         return mask_value(params)
     masked = {

@@ -21,6 +21,7 @@ def _is_distinctive(value: str) -> bool:
 class Secrets:
     def __init__(self) -> None:
         self.known: list[str] = []
+        self.fields: tuple[str, ...] = ()  # form fields that the app calls sensitive
 
     def learn(self, value: object) -> None:
         if isinstance(value, dict | list):

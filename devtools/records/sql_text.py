@@ -43,6 +43,7 @@ class Statement(NamedTuple):
     text: str  # masked
     shape: str  # without its values, and with a list of any length as one
     secret_slots: frozenset[int | str]  # positions and names of the parameters to mask
+    is_select: bool
 
 
 def read(sql: str) -> Statement:
@@ -66,7 +67,8 @@ def _read(sql: str) -> Statement:
         position += token[0] == "%s"
     text = mask_text("".join([*pieces, sql[done:]]))
     shape = _VALUE.sub(lambda match: match[1] or "?", text)
-    return Statement(text, _ROW_LIST.sub("(?)", _VALUE_LIST.sub("?", shape)), frozenset(slots))
+    shape = _ROW_LIST.sub("(?)", _VALUE_LIST.sub("?", shape))
+    return Statement(text, shape, frozenset(slots), sql.lstrip("( \n\t")[:6].lower() == "select")
 
 
 _read_cached = functools.lru_cache(maxsize=1024)(_read)

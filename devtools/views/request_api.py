@@ -65,8 +65,8 @@ def record_or_404(record_id: str) -> Json:
 
 def _records(request: HttpRequest, background: bool) -> HttpResponse:
     where, window = record_filter(request, background), params.window(request)
-    found = requests.listing(where, window.limit, window.offset)
-    return json_response({"total": requests.count(where), "jobs" if background else "requests": found})
+    total, found = requests.page(where, window.limit, window.offset)
+    return json_response({"total": total, "jobs" if background else "requests": found})
 
 
 @storeless

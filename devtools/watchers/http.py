@@ -56,6 +56,7 @@ class HttpCopy:
         ]
         self.request_body: Body | None = None
         self.form: tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]] | None = None  # as the app parsed it
+        self.sensitive: tuple[str, ...] = ()  # the fields named in `@sensitive_post_parameters`
         self.route: str | None = None
         self.view: str | None = None
         self.status: int | None = None
@@ -110,6 +111,8 @@ def note_handled(recording: "Recording", request: HttpRequest) -> None:
     copy, fields = recording.http, vars(request)
     if match := request.resolver_match:
         copy.route, copy.view = match.route, match._func_path
+    if type(names := fields.get("sensitive_post_parameters")) is tuple:
+        copy.sensitive = names
     if copy.request_body and request.content_type == "multipart/form-data":
         copy.form = _form(fields.get("_post"), fields.get("_files"))
 

@@ -62,7 +62,7 @@ def _note(timeline: Timeline, record: logging.LogRecord) -> None:
     extra = {name: fields[name] for name in fields.keys() - _STANDARD}
     error = record.exc_info[1] if type(record.exc_info) is tuple else None
     line = Line(
-        *(record.levelno, record.levelname, record.name, message, arguments),
+        *(record.levelno, str(record.levelname), str(record.name), message, arguments),
         snapshot(extra, MAX_VALUES) if extra else None,
         None if error is None else copy_exception(error),
     )

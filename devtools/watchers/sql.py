@@ -44,9 +44,10 @@ class Query:
         kind = type(params)
         if issubclass(kind, tuple | list):
             self.total = len(params)
+            values = list(params[:MAX_PARAMETERS])
             self.exact &= self.total <= MAX_PARAMETERS
-            self.size += 16 * min(self.total, MAX_PARAMETERS)
-            return [v if type(v) in _SIMPLE else self._value(v) for v in params[:MAX_PARAMETERS]]
+            self.size += 16 * len(values)
+            return values if _SIMPLE.issuperset(map(type, values)) else list(map(self._value, values))
         if issubclass(kind, dict):
             pairs = list(itertools.islice(dict.items(params), MAX_PARAMETERS))
             values = self.copy([value for _, value in pairs])
@@ -57,6 +58,8 @@ class Query:
 
     def _value(self, value: Any) -> Any:
         kind = type(value)
+        if kind in _SIMPLE:
+            return value
         if kind is str and len(value) <= MAX_PARAMETER_TEXT:
             self.size += len(value)
             return value
@@ -107,7 +110,7 @@ def _note(
         query.rows = rows
     entry = timeline.add("queries", at, seconds, query, query.size)
     if not query.rows:
-        vars(cursor)[_FETCHING] = (timeline, entry)
+        cursor.__dict__[_FETCHING] = (timeline, entry)
 
 
 def _tally(timeline: Timeline, shape: Any, seconds: float) -> None:

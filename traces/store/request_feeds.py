@@ -11,7 +11,7 @@ from traces.formats.jsontext import loads
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.requests import Log, Mail
-from traces.store.requests import Json, RecordFilter, given, summaries
+from traces.store.requests import Json, RecordFilter, count, given, summaries, total
 
 LOGGERS_FROM_NEWEST = 5000
 ROUTES_FROM_NEWEST = 10_000
@@ -40,7 +40,7 @@ def logs(where: LogFilter, limit: int = 200, offset: int = 0) -> Json:
     with session():
         rows = where.rows().order_by("-at").values_list("seq", "data", "message")[offset : offset + limit]
         found = [(seq, loads(data) | {"message": message}) for seq, data, message in rows]
-        return {"total": where.rows().count(), "logs": _with_owners(found)}
+        return {"total": total(len(found), limit, offset, where.rows().count), "logs": _with_owners(found)}
 
 
 def loggers() -> list[str]:
@@ -78,11 +78,11 @@ def routes(where: RecordFilter) -> Json:
         values = newest.values_list(*columns, "cost_partial", "finding_kinds", "run_finding_kinds")
         cursor.execute(*values.query.get_compiler(connection=connection).as_sql())
         rows = cursor.fetchall()
-        total = where.rows().count() if len(rows) == ROUTES_FROM_NEWEST else len(rows)
+        matching = count(where) if len(rows) == ROUTES_FROM_NEWEST else len(rows)
     for row in rows:
         groups[row[:2]].append(row)
     found = [_route(group) for group in sorted(groups.values(), key=len, reverse=True)]
-    return {"total": total, "counted": len(rows), "routes": found}
+    return {"total": matching, "counted": len(rows), "routes": found}
 
 
 def _route(rows: list[Any]) -> Json:

@@ -1,6 +1,6 @@
 """Reads requests and background jobs, in the JSON API's shapes. Each function may raise `StoreUnavailable`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,9 +38,10 @@ class RecordFilter:
     since: float | None = None
     until: float | None = None
 
-    def rows(self) -> QuerySet[Any]:
+    def rows(self, indexed: bool = True) -> QuerySet[Any]:
         conditions = {
-            "background": Value(self.background),  # A bare boolean gives SQL that no index serves.
+            # A bare boolean gives SQL that no index serves.
+            "background": Value(self.background) if indexed else self.background,
             "kind": self.kind,
             "name__icontains": self.text,
             "method": self.method and self.method.upper(),
@@ -77,7 +78,13 @@ def given(conditions: Json) -> Json:
 
 def count(where: RecordFilter) -> int:
     with session():
-        return where.rows().count()
+        # When every row must be looked at, reading the table straight through is twice as quick.
+        return where.rows(indexed=where == RecordFilter(where.background)).count()
+
+
+def total(found: int, limit: int, offset: int, count_all: Callable[[], int]) -> int:
+    """How many rows match in all. A page that is not full says so without a second scan."""
+    return offset + found if found < limit and (found or not offset) else count_all()
 
 
 def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json]:
@@ -90,6 +97,12 @@ def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json
         records = [found[seq] for seq in seqs if seq in found]
         owned = _runs_of([record["id"] for record in records], where.background)
     return [_with_run_totals(record, owned.get(record["id"], [])) for record in records]
+
+
+def page(where: RecordFilter, limit: int = 200, offset: int = 0) -> tuple[int, list[Json]]:
+    """The `count` and the `listing` together, which is quicker."""
+    found = listing(where, limit, offset)
+    return total(len(found), limit, offset, lambda: count(where)), found
 
 
 def summaries(seqs: Iterable[int]) -> dict[int, Json]:
