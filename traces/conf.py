@@ -23,6 +23,7 @@ installed = False
 
 @dataclass(frozen=True)
 class Config:
+    base_dir: Path
     data_dir: Path
     ignore_paths: tuple[str, ...]
     path: str = "/__warlock"
@@ -57,7 +58,8 @@ def problems() -> list[tuple[str, str]]:
 @functools.cache
 def _read() -> tuple[Config, list[tuple[str, str]]]:
     given = getattr(settings, "WARLOCK", {})
-    values: dict[str, Any] = {"data_dir": base_dir() / ".warlock", "ignore_paths": _asset_paths()}
+    base = base_dir()
+    values: dict[str, Any] = {"base_dir": base, "data_dir": base / ".warlock", "ignore_paths": _asset_paths()}
     if not isinstance(given, Mapping):
         return Config(**values), [("WARLOCK is not a dict.", 'Write WARLOCK = {"MAX_REQUESTS": 200}.')]
     found = []
@@ -71,7 +73,7 @@ def _read() -> tuple[Config, list[tuple[str, str]]]:
             found.append((f"WARLOCK[{key!r}] has a wrong value.", str(fix)))
             if key == "RECORD_CONTENT":  # Whoever sets it most likely means "off".
                 values["record_content"] = False
-    values["data_dir"] = base_dir() / values["data_dir"]
+    values["data_dir"] = base / values["data_dir"]
     return Config(**values), found
 
 

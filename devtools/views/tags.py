@@ -7,6 +7,7 @@ from typing import Any
 from django.template import Context, Library
 from django.utils.html import format_html
 
+from devtools.source import names
 from devtools.views import assets, links
 from devtools.views.dock import dock_context
 from devtools.views.waterfall import Row
@@ -63,6 +64,22 @@ def status(value: str, label: bool = False) -> str:
 def http_status(code: object) -> str:
     tone = HTTP_TONES.get(code // 100, "muted") if isinstance(code, int) else "muted"
     return format_html('<span class="badge mono" data-tone="{}">{}</span>', tone, code or "—")
+
+
+@register.filter
+def short_site(site: object) -> str:
+    return names.short(str(site)) if site else ""
+
+
+@register.simple_tag
+def call_site(site: object, at: object = None, local: object = True) -> str:
+    """A `file:line` that opens its source. `at` is when it ran; one from elsewhere is not `local`."""
+    if not site:
+        return ""
+    if not local:
+        return format_html('<code class="call-site" title="{}">{}</code>', site, short_site(site))
+    link = '<a class="call-site" href="{}" data-source title="{}">{}</a>'
+    return format_html(link, links.href("source", site=site, at=at), site, short_site(site))
 
 
 @register.inclusion_tag("partials/copy.html")

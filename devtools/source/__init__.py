@@ -1,0 +1,1 @@
+"""The app's source behind a recorded `file:line`."""
