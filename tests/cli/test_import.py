@@ -22,13 +22,15 @@ def test_an_export_goes_through_postgresql_unchanged_and_only_once(warlock, expo
     assert warlock_command("export", id, env=env).stdout == exported
 
 
-def test_an_event_of_a_later_release_gets_a_row(exported, tmp_path):
-    document = json.loads(exported)
+def test_an_unknown_event_and_an_edited_body_are_kept_and_marked(exported, tmp_path):
+    document = json.loads(exported.replace("Grüße", "Edited"))
     document["events"].append({"kind": "rating\x1b[2J", "payload": {"stars": 5}})
     (tmp_path / "later.json").write_text(json.dumps(document, indent=2), encoding="utf-8-sig", newline="\r\n")
-    warlock_command("import", "later.json", cwd=tmp_path)
+    warnings = warlock_command("import", "later.json", cwd=tmp_path).stderr
+    assert ("cannot read: 1." in warnings, "fail their hash: 1." in warnings) == (True, True)
     text = warlock_command("dump", "--latest", cwd=tmp_path).stdout
     assert 'rating\\x1b[2J · an event that this Warlock cannot read\n  │ {"stars": 5}' in text
+    assert ("fails its hash" in text, "Edited" in text) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -25,5 +25,21 @@ def command(file: BinaryIO, data_dir: Path | None, database: str | None) -> None
     click.echo(id)
     if is_new:
         click.echo(f"Imported into {stores.describe()}.", err=True)
+        _warn_of_damage(id)
     else:
         click.echo("This conversation is already stored. Nothing was changed.", err=True)
+
+
+def _warn_of_damage(id: str) -> None:
+    from traces.store.log import rows
+    from traces.transcript import events
+    from traces.transcript.sent import hash_of
+
+    payloads = (events.decode(data).payload for data in rows.event_rows(id))
+    damage = {
+        "Events that this Warlock cannot read": sum(isinstance(one, events.Unreadable) for one in payloads),
+        "Bodies that fail their hash": sum(hash_of(body) != hash for hash, body in rows.held_bodies(id)),
+    }
+    for what, count in damage.items():
+        if count:
+            click.echo(f"{what}: {count:,}. They are kept, and marked in the transcript.", err=True)
