@@ -107,11 +107,9 @@ def _form_json(form: Form, secrets: Secrets) -> Json:
     fields, uploads = form
     shown = []
     for name, value in fields[:MAX_FIELDS]:
-        if is_secret(name, value):
+        if hidden := is_secret(name, value) or name in secrets.fields:
             secrets.learn(value)
-        shown.append(
-            {"name": name, "value": MASK if is_secret(name, value) else clip(_masked(value or "", secrets))}
-        )
+        shown.append({"name": name, "value": MASK if hidden else clip(_masked(value or "", secrets))})
     files = [
         known(dict(zip(("field", "name", "size", "contentType"), file, strict=True))) for file in uploads
     ]

@@ -29,6 +29,9 @@ def visit(client, warlock, route):
 
 @pytest.fixture
 def stored_bytes(warlock):
+    if "DATABASE" in warlock.keys:
+        pytest.skip("This test reads the files of an SQLite store.")
+
     def read():
         warlock.flush()
         return b"".join(file.read_bytes() for file in warlock.data_dir.iterdir())

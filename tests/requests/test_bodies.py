@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import HttpResponse, JsonResponse
+from django.views.decorators.debug import sensitive_post_parameters
 
 from devtools.watchers.http import MAX_BODY_BYTES
 from example.provider import raw
@@ -78,9 +80,15 @@ def test_no_credential_reaches_the_store(visit, stored_bytes):
     assert json.loads(record["requestBody"]["text"])["max_tokens"] == 5
 
 
-def test_logging_in_to_the_admin_works_and_leaks_nothing(client, warlock, db, override, stored_bytes):
-    from django.contrib.auth.models import User
+def test_fields_that_the_app_calls_sensitive_are_masked(visit):
+    view = sensitive_post_parameters("card")(lambda request: request.POST)
+    record = post(visit, "card=4242&name=Ada", "application/x-www-form-urlencoded", view)
+    assert record["requestBody"]["text"] == "card=[redacted]&name=Ada"
+    record = visit(view, "post", data={"card": "4242"})
+    assert record["requestBody"]["fields"] == [{"name": "card", "value": "[redacted]"}]
 
+
+def test_logging_in_to_the_admin_works_and_leaks_nothing(client, warlock, db, override, stored_bytes):
     override(MIDDLEWARE=[*settings.MIDDLEWARE, "django.middleware.csrf.CsrfViewMiddleware"])
     user = User.objects.create_superuser("ada", password="made-up pass&word")
     token = str(client.get("/admin/login/").text.split('name="csrfmiddlewaretoken" value="')[1][:64])

@@ -1,3 +1,4 @@
+import json
 import logging
 
 import pytest
@@ -7,6 +8,7 @@ from devtools import recording
 from example.provider import Answer, Usage
 from tests.hostapp.models import Author
 from traces.runs.records import SpanRecord
+from traces.store import notices
 from traces.store.batch import transaction
 from traces.store.run_writes import Runs
 
@@ -121,3 +123,10 @@ def test_routes_have_their_figures(client, warlock, db):
     assert [busiest["medianDuration"], busiest["p95Duration"]] == sorted(row["duration"] for row in rows)
     assert "n-plus-one" in busiest["findingKinds"] and "cost" not in busiest
     assert "route" not in unmatched and unmatched["clientErrors"] == 1
+
+
+def test_a_request_is_announced_once_it_can_be_read(client, warlock):
+    request_id = client.get("/ping/")["X-Request-ID"]
+    warlock.flush()
+    announced = [json.loads(change.data) for change in notices.after(0) if change.kind == "request"]
+    assert announced == [{"id": request_id}]
