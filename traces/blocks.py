@@ -8,6 +8,8 @@ from typing import Any, Protocol, TypeVar, cast, overload
 from traces import conf
 from traces.context import active_span, current_span, new_id
 from traces.safety import guarded
+from traces.sections import note_tool_origin
+from traces.snapshot import text_of
 from traces.spans import Span
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -59,6 +61,8 @@ class Block:
 
     def __call__(self, function: F) -> F:
         name = self._name or getattr(function, "__name__", None)
+        if self._type == "tool" and isinstance(name, str):
+            note_tool_origin(name, text_of((self._options["attributes"] or {}).get("origin")) or "builtin")
         block = functools.partial(Block, name, self._type, **self._options)
         if inspect.isasyncgenfunction(function):
             wrap: Callable[..., Any] = _wrap_async_generator

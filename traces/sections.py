@@ -9,13 +9,12 @@ from traces import conf
 from traces.context import current_scope, current_span
 from traces.safety import guard
 from traces.snapshot import text_of
-from traces.transcript.notes import Note
+from traces.transcript.notes import MAX_DECLARATIONS, Note
 
 T = TypeVar("T", bound=str)
 
 TEMPLATE = "template"
 MAX_TEMPLATE_CHARACTERS = 200_000
-MAX_DECLARATIONS = 16  # of one text
 MAX_TOOL_ORIGINS = 5000
 
 

@@ -102,7 +102,7 @@ def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
     asked = Asked(
         span.trace_id, span.span_id, bool(span.parent_id), round, span.started_at, span.ended_at, tools
     )
-    keys = [call.history.key(call.answer.parts), call.answer.id, _server_key(call, requests)]
+    keys = [call.history.key(call.answer.parts), call.response_id, _server_key(call, requests)]
     if len(tools) > 1:
         keys += [call.history.key([part]) for part in call.tool_calls[:MAX_REARRANGED]]
     for key in dict.fromkeys(filter(None, keys)):

@@ -62,8 +62,8 @@ def _sqlite(config: conf.Config) -> dict[str, Any]:
         "NAME": f"{(config.data_dir / FILE_NAME).as_uri()}?mode={mode}",
         "OPTIONS": {
             "timeout": LOCK_WAIT_S,
-            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=1000000; "
-            "PRAGMA wal_autocheckpoint=200; PRAGMA cache_size=-8000",
+            "init_command": "PRAGMA synchronous=NORMAL; PRAGMA journal_size_limit=400000; "
+            "PRAGMA wal_autocheckpoint=100; PRAGMA cache_size=-8000",
         },
     }
 

@@ -60,7 +60,7 @@ def delete_content(*also: Step) -> None:
     """Delete every model trace and HTTP body, and leave none of their bytes in the files."""
     flush(timeout=5)
     with transaction() as batch:
-        for step in (pruning.clear, request_writes.erase_bodies, reported.clear, *also):
+        for step in (pruning.clear, request_writes.erase_bodies, *also):
             step(batch)
     compact()
 

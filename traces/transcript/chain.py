@@ -45,10 +45,14 @@ class Chain:
         self._requests = requests
         self._last: tuple[str | None, list[str]] = (None, [])
 
+    def start_from(self, call: str, hashes: list[str]) -> None:
+        """Give the list of a call that is not among the requests."""
+        self._last = call, hashes
+
     def lineage(self, call: str | None, until: str | None = None) -> list[Request]:
         """That call and those that it goes on from, newest first."""
         found: dict[str, Request] = {}
-        while call in self._requests and call != until and call not in found:
+        while call and call in self._requests and call != until and call not in found:
             found[call] = self._requests[call]
             call = found[call].base
         return list(found.values())

@@ -53,7 +53,7 @@ def _in_sections(before: Sequence[Section], after: Sequence[Section]) -> list[Di
     whole = ["".join(section.text for section in sections) for sections in (before, after)]
     if whole[0] == whole[1]:
         return []
-    worded = [[section for section in sections if not section.separator] for sections in (before, after)]
+    olds, news = [[section for section in sections if not section.separator] for sections in (before, after)]
     found = [
         Difference(
             "section-edited" if old and new else "section-added" if new else "section-removed",
@@ -61,7 +61,9 @@ def _in_sections(before: Sequence[Section], after: Sequence[Section]) -> list[Di
             old and old.text,
             new and new.text,
         )
-        for (origin, label), old, new in _differing(*worded, lambda s: (s.origin, s.label), lambda s: s.text)
+        for (origin, label), old, new in _differing(
+            olds, news, lambda s: (s.origin, s.label), lambda s: s.text
+        )
     ]
     # Otherwise only their order, or the space between them, is new.
     return found or [Difference("section-edited", "system prompt", *whole)]

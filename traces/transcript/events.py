@@ -1,6 +1,7 @@
 """The events of a model trace. Content is in bodies, which events name by hash. See docs/export-format.md."""
 
-from typing import Annotated, Any, NamedTuple
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple, Union
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -17,7 +18,7 @@ Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{32}\Z")]
 Step = Hash | tuple[Count, Count]
 
 
-class Payload(Struct, omit_defaults=True, rename="camel"):
+class Payload(Struct, omit_defaults=True, rename="camel", gc=False):
     pass
 
 
@@ -162,12 +163,31 @@ _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 _DECODERS = {kind: msgspec.json.Decoder(payload).decode for payload, kind in KINDS.items()}
 
 
+_Known: Any = Union[  # noqa: UP007
+    tuple(
+        msgspec.defstruct(
+            kind, [("trace", str), ("at", Time), ("payload", payload)], tag_field="kind", tag=kind, gc=False
+        )
+        for payload, kind in KINDS.items()
+    )
+]
+_decode_known = msgspec.json.Decoder(_Known).decode_lines
+
+
 def encode(trace: str, at: float, payload: Payload) -> bytes:
     return dumps({"kind": KINDS[type(payload)], "trace": trace, "at": round(at, 4), "payload": payload})
 
 
-def decode(data: bytes) -> Event:
+def decode_lines(lines: bytes) -> list[Event]:
     """Never raises: what cannot be read comes back as `Unreadable`."""
+    with suppress(*REFUSALS):
+        log = [Event(event.trace, event.at, event.payload) for event in _decode_known(lines)]
+        if all(_is_plausible(event.payload) for event in log):
+            return log
+    return [_decode(line) for line in lines.split(b"\n")]
+
+
+def _decode(data: bytes) -> Event:
     try:
         envelope = _decode_envelope(data)
     except REFUSALS:
@@ -176,14 +196,18 @@ def decode(data: bytes) -> Event:
         payload: Payload = _DECODERS[envelope.kind](envelope.payload)
     except (KeyError, *REFUSALS):
         payload = _unreadable(data)
-    if isinstance(payload, Answered) and not _is_plausible(payload.usage):
+    if not _is_plausible(payload):
         payload = _unreadable(data)
     return Event(envelope.trace, envelope.at, payload)
 
 
-def _is_plausible(usage: Usage | None) -> bool:
-    shares = msgspec.structs.astuple(usage.cost) if usage and usage.cost else ()
-    return all(share is None or (share.is_finite() and share.adjusted() < 12) for share in shares)
+def _is_plausible(payload: Payload) -> bool:
+    """A cost such as NaN would break every total."""
+    if type(payload) is Answered and payload.usage and payload.usage.cost:
+        for share in msgspec.structs.astuple(payload.usage.cost):
+            if share is not None and not (share.is_finite() and share.adjusted() < 12):
+                return False
+    return True
 
 
 def _unreadable(data: bytes) -> Unreadable:

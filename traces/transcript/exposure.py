@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 
 from traces.formats.jsontext import REFUSALS, dumps, loads
-from traces.formats.neutral import Message, Tool
+from traces.formats.neutral import Tool
 from traces.transcript import changes, wire
 from traces.transcript.cards import call_card, change_badge, tool_card
 from traces.transcript.events import Change
 from traces.transcript.log import Call, Log, is_partial
 from traces.transcript.sent import Sent, Setup, parse, prompt_indexes, read_setup
-from traces.transcript.showing import Json, compact, searchable_text, show_answer, show_message
+from traces.transcript.showing import Json, as_message, compact, searchable_text, show_answer, show_message
 
 MAX_REQUEST_BYTES = 512 * 1024 * 1024
 
@@ -119,7 +119,7 @@ def _with_answer(log: Log, call: Call, limit: int | None) -> Iterator[Json]:
     if call.answer:
         answer = log.answer(call.answer)
         ref = f"{call.request.call}/{call.answer.body}"
-        yield show_message(answer and Message("assistant", answer.parts), ref, limit)
+        yield show_message(as_message(answer), ref, limit)
 
 
 def _detailed(log: Log, earlier: Call | None, call: Call, sent: Sent, listed: Sequence[Change]) -> list[Json]:

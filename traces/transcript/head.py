@@ -10,6 +10,7 @@ from traces.transcript.events import Payload
 MAX_REMEMBERED = 8  # traces and threads
 MAX_MODELS = 20
 MAX_WAITING_TOOLS = 500
+MAX_ABANDONED_TOOLS = 32  # whose turn has ended, but whose result may yet come
 
 
 class Stretch(Struct, array_like=True):
@@ -80,9 +81,7 @@ class Head(Struct, omit_defaults=True):
             self.turn_count += 1
             self.turns[payload.turn] = OpenTurn(trace or "")
         elif isinstance(payload, events.TurnEnded):
-            turn = self.turns.pop(payload.turn, None)
-            if turn and self.tips and turn.call == self.tips[-1].call:
-                self.status = payload.status
+            self._end(payload)
         elif isinstance(payload, events.TraceOpened):
             self._open(Stretch(trace or "", payload.model, at or 0), payload.session_id)
         elif isinstance(payload, events.ToolEvent):
@@ -91,6 +90,18 @@ class Head(Struct, omit_defaults=True):
     def turn_of(self, call: str | None) -> int | None:
         """The open turn whose latest round is that call."""
         return next((number for number, turn in self.turns.items() if turn.call == call), None)
+
+    def is_tip(self, call: str) -> bool:
+        return any(tip.call == call for tip in self.tips)
+
+    def _end(self, ending: events.TurnEnded) -> None:
+        turn = self.turns.pop(ending.turn, None)
+        if turn and self.tips and turn.call == self.tips[-1].call:
+            self.status = ending.status
+        if len(self.asks) > MAX_ABANDONED_TOOLS:
+            waiting = {turn.call for turn in self.turns.values()}
+            older, newest = self.asks[:-MAX_ABANDONED_TOOLS], self.asks[-MAX_ABANDONED_TOOLS:]
+            self.asks = [ask for ask in older if ask.call in waiting] + newest
 
     def _open(self, stretch: Stretch, session_id: str | None) -> None:
         self.session_id = self.session_id or session_id

@@ -61,6 +61,15 @@ class History:
     def continues(self) -> str | None:
         return self._key(self.reply.start, self.reply_parts()) if self.reply else None
 
+    def resumes(self) -> tuple[str, range] | None:
+        """Like `continues`, for a history that ends with the answer: one that was paused or cut off."""
+        start = stop = len(self.entries)
+        while start and self.entries[start - 1].role == "assistant":
+            start -= 1
+        return (
+            (self._key(start, self._parts(range(start, stop))), range(start, stop)) if start < stop else None
+        )
+
     def reply_parts(self) -> list[Part]:
         return self._parts(self.reply)
 

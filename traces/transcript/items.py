@@ -5,13 +5,12 @@ from typing import Any
 
 import msgspec
 
-from traces.formats.neutral import Message
 from traces.times import iso
 from traces.transcript import events
 from traces.transcript.cards import call_card, tool_card
 from traces.transcript.events import Event, Payload
 from traces.transcript.log import Call, Log, ToolUse
-from traces.transcript.showing import Json, compact, show_answer, show_message, show_part
+from traces.transcript.showing import Json, as_message, compact, show_answer, show_message, show_part
 
 MAX_INHERITED = 400  # messages listed, over all the traces
 MIN_INHERITED = 4  # for each
@@ -89,8 +88,10 @@ class Transcript:
         """None if the event cannot be read, or names a call or a tool that the log does not have."""
         if isinstance(payload, events.Request | events.Answered | events.ToolEvent):
             call = self._log.calls.get(payload.call)
-            details = call and self._of_call(call, payload)
-            return call and details and {"spanId": payload.call, "turn": call.request.turn} | details
+            details = self._of_call(call, payload) if call else None
+            return (
+                {"spanId": payload.call, "turn": call.request.turn, **details} if call and details else None
+            )
         if isinstance(payload, events.TurnStarted):
             ending = self._endings.get(payload.turn)
             status = ending.status if ending else "open"
@@ -109,12 +110,12 @@ class Transcript:
         if isinstance(payload, events.Answered):
             return self._answer(call, payload)
         use = self._log.tools.get((payload.call, payload.part))
-        return use and {"part": payload.part} | self._tool(call, use, payload)
+        return {"part": payload.part, **self._tool(call, use, payload)} if use else None
 
     def _answer(self, call: Call, answered: events.Answered) -> Json:
         answer = self._log.answer(answered)
         shown = show_answer(answer, answered.status, f"{answered.call}/{answered.body}", self._limit)
-        echo = answer and Message("assistant", answer.parts)
+        echo = as_message(answer)
         index = call.request.counts[2]
         edited = answered.call in self._rewritten or any(
             self._log.is_edited_since(call, position, echo) for position in (index, index + 1)

@@ -10,7 +10,7 @@ from traces.formats.reading import read_message
 from traces.transcript import events
 from traces.transcript.chain import Chain
 from traces.transcript.events import Event
-from traces.transcript.sent import Fetch, Sent, mark_of, parse, read_setup
+from traces.transcript.sent import Fetch, Mark, Sent, mark_of, parse, read_setup
 
 
 @dataclass(slots=True)
@@ -82,11 +82,13 @@ class Log:
     def answer(self, answered: events.Answered | None) -> Answer | None:
         return parse(self.body(answered.body), Answer) if answered else None
 
-    def sent(self, call: Call) -> Sent:
+    def sent(self, call: Call, known: Iterable[Mark] = ()) -> Sent:
+        """The messages among those `known` need not be read."""
         request = call.request
         hashes = self.chain.hashes(request.call)
-        self.fetch([request.setup, *hashes])
-        marks = [mark_of(hash, self.message(call, hash)) for hash in hashes]
+        by_hash = {mark.hash: mark for mark in known}
+        self.fetch([request.setup, *(hash for hash in hashes if hash not in by_hash)])
+        marks = [by_hash.get(hash) or mark_of(hash, self.message(call, hash)) for hash in hashes]
         setup = read_setup(request.format, request.setup, self.fetch)
         return Sent(request.format, request.model, *setup, marks, is_partial(request))
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+MAX_DECLARATIONS = 16  # that are kept of one text
+
 
 class Note(NamedTuple):
     origin: str

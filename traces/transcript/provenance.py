@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from traces.transcript.notes import Note
+from traces.transcript.notes import MAX_DECLARATIONS, Note
 
 UNLABELLED = "unlabelled"
 # A shorter text could be in a prompt by chance, so it must have been declared for this call or for all.
@@ -43,7 +43,9 @@ def choose(text: str, notes: Sequence[Note], owners: Sequence[str | None], at: f
     shared = [
         note
         for note in made
-        if len(text) >= MIN_BORROWED_CHARACTERS or not (note.owner or (note.rank and any(owners)))
+        if len(text) >= MIN_BORROWED_CHARACTERS
+        or len(notes) >= MAX_DECLARATIONS  # Its own may have made room for later ones.
+        or not (note.owner or (note.rank and any(owners)))
     ]
     return next(iter(own or shared), None)
 

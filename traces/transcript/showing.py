@@ -51,6 +51,10 @@ def show_message(message: Message | None, ref: str, limit: int | None = None) ->
     }
 
 
+def as_message(answer: Answer | None) -> Message | None:
+    return Message("assistant", answer.parts) if answer else None
+
+
 def _joint(message: Message) -> str:
     return "\n" if any(part.kind == "tool_result" for part in message.parts) else ""
 

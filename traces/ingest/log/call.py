@@ -23,6 +23,11 @@ class ModelCall:
     reported: bool = False  # by the app's telemetry, rather than seen on the wire
 
     @property
+    def response_id(self) -> str | None:
+        """The answer's id, if a later call could refer to it. Chat Completions has no way to."""
+        return None if self.format == "openai-chat" else self.answer.id
+
+    @property
     def tool_calls(self) -> list[Part]:
         """The tools that the answer asked for in full."""
         parts = self.answer.parts

@@ -24,6 +24,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 CACHED_MARKS = 50_000
 MAX_CACHED_BYTES = 256 * 1024  # for each of the pieces that repeat
+MAX_TRIMMED_CHARACTERS = 200
+MAX_SHORT_BYTES = 8192
 _NOT_RESENT = ("content-length", "content-encoding", "transfer-encoding")
 
 _marks: dict[bytes, Mark] = {}  # by the digest of a message as sent
@@ -40,16 +42,17 @@ class Content:
     sent: Sent
     setup: str
     bodies: dict[str, bytes]  # packed, by hash: the setup and all that it names
-    messages: dict[str, bytes]  # packed, by hash: those new to this process
+    short: dict[str, bytes]  # the messages that are new to this process, by hash
+    long: dict[str, bytes]  # the same, packed
     answer: Stored
 
 
 def prepare(call: ModelCall) -> Content:
-    packed: dict[str, bytes] = {}
+    new: dict[str, bytes] = {}
     if len(_marks) > CACHED_MARKS:
         _marks.clear()
     known = _marks.get
-    marks = [known(entry[0]) or _mark(call, i, packed) for i, entry in enumerate(call.history.entries)]
+    marks = [known(entry[0]) or _mark(call, i, new) for i, entry in enumerate(call.history.entries)]
     prompt = call.prompt
     sections, stored_sections = _sections(call, prompt_indexes(mark.role for mark in marks))
     tools, stored_tools = _tools(wire.as_list(prompt.tools), call.format)
@@ -67,7 +70,9 @@ def prepare(call: ModelCall) -> Content:
     model = call.span.attributes.get("requestedModel")
     is_partial = holds_history(call.format, prompt.previous_response_id, prompt.server_state)
     sent = Sent(call.format, model, setup, sections, tools, parameters, marks, is_partial)
-    return Content(sent, stored.hash, {p.hash: p.packed for p in pieces}, packed, prepare_answer(call.answer))
+    long = {hash: pack(new.pop(hash)) for hash in [h for h in new if len(new[h]) > MAX_SHORT_BYTES]}
+    bodies = {piece.hash: piece.packed for piece in pieces}
+    return Content(sent, stored.hash, bodies, new, long, prepare_answer(call.answer))
 
 
 def prepare_answer(answer: Answer) -> Stored:
@@ -78,9 +83,7 @@ def prepare_answer(answer: Answer) -> Stored:
 
 
 def packed_message(call: ModelCall, content: Content, index: int) -> bytes:
-    return content.messages.get(content.sent.hashes[index]) or pack(
-        mask_json(bytes(call.prompt.messages[index]))
-    )
+    return content.long.get(content.sent.hashes[index]) or pack(mask_json(bytes(call.prompt.messages[index])))
 
 
 def masked_message(call: ModelCall, content: Content, index: int) -> Message:
@@ -89,14 +92,14 @@ def masked_message(call: ModelCall, content: Content, index: int) -> Message:
     return reading.read_message(call.format, mask_json(bytes(call.prompt.messages[index])))
 
 
-def _mark(call: ModelCall, index: int, packed: dict[str, bytes]) -> Mark:
+def _mark(call: ModelCall, index: int, new: dict[str, bytes]) -> Mark:
     entry, raw = call.history.entries[index], bytes(call.prompt.messages[index])
     masked = mask_json(raw)
     if masked == raw and entry.role != "system":
         mark = Mark(entry.digest.hex(), entry.identity, entry.role)
     else:
         mark = mark_of(hash_of(masked), reading.read_message(call.format, masked))
-    packed[mark.hash] = pack(masked)
+    new[mark.hash] = masked
     _marks[entry.digest] = mark
     return mark
 
@@ -169,9 +172,10 @@ def _cut(call: ModelCall, text: str) -> list[Section]:
 
 def _declared_in(call: ModelCall, prompt: str) -> Iterator[tuple[str, declared.Note]]:
     owners = (call.span.record_id, call.span.trace_id or None)
+    longest = len(prompt) + MAX_TRIMMED_CHARACTERS
     for pool in declared.pools:
         # Apps often trim what a template gave them.
-        for text in [text for text in list(pool.notes) if text.strip() in prompt]:
+        for text in [text for text in list(pool.notes) if len(text) < longest and text.strip() in prompt]:
             note = provenance.choose(text, pool.notes.get(text, ()), owners, call.span.started_at)
             if note and (text in prompt or note.origin == declared.TEMPLATE):
                 pool.renew(text)

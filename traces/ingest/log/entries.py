@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from traces.context import new_id
 from traces.decisions import Decided
-from traces.ingest.log import content, linking, tools, turns
+from traces.ingest.log import content, earlier, linking, tools, turns
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content, Stored
 from traces.ingest.log.linking import Placed
@@ -64,9 +64,8 @@ def locate(batch: Batch, call: ModelCall, prepared: Content | None, placed: Plac
     key = call.span.record_id, call.span.trace_id or None, call.after_call_id
     decided = _compactions.take(batch, key)
     compacted = any(decision.details["type"] == "applied" for decision in decided)
-    head, base_id, echoes = linking.locate(conversations, call, placed, prepared.sent, compacted)
-    base = linking.sent_by(conversations, head, base_id)
-    echo = call.history.reply if echoes else range(0)
+    head, base_id, echo = linking.Search(conversations, call, placed, prepared.sent).place(compacted)
+    base = earlier.sent_by(conversations, head, base_id, prepared.sent)
     return Entry(call, prepared, head, base_id if base else None, base, echo, decided)
 
 
@@ -91,12 +90,14 @@ def append(batch: Batch, entry: Entry, span: SpanRecord) -> None:
         conversations.append(head, trace, decided.at, events.Compaction(mask_value(decided.details)))
     if number is None:
         number = head.turn_count + 1
+        # Asked again, so nothing is new: the turn still opens with its question.
+        added = added or ([] if as_results or entry.echo else changes.history_indexes(sent)[-1:])
         conversations.append(head, trace, span.started_at, events.TurnStarted(number))
     request = _request(conversations, entry, span, number, aligned, added)
     _hold(conversations, entry, request)
     conversations.append(head, trace, span.started_at, request)
     head.title = head.title or title_of(content.masked_message(call, entry.content, index) for index in added)
-    linking.remember(span.span_id, sent)
+    earlier.remember(span.span_id, sent)
     _answer(batch, head, trace, call, span, entry.content.answer, linking.answer_keys(call))
 
 
@@ -142,7 +143,9 @@ def _request(
     call, head, sent, base = entry.call, entry.head, entry.content.sent, entry.base
     listed = _listed(base, sent, aligned) if base else []
     previous_id = head.tips[-1].call if head.tips else None
-    previous = linking.sent_by(conversations, head, previous_id) if previous_id != entry.base_id else None
+    previous = (
+        earlier.sent_by(conversations, head, previous_id, sent) if previous_id != entry.base_id else None
+    )
     edited, reply = {change.index for change in aligned.changes}, call.history.reply
     carried = entry.echo.stop or next((i for i in aligned.added if i not in edited), len(sent.marks))
     sections = sum(not section.separator for section in sent.sections or ())
@@ -188,11 +191,14 @@ def _hold(conversations: Conversations, entry: Entry, request: events.Request) -
     if entry.base is None or entry.base.setup != prepared.sent.setup:
         for hash, packed in prepared.bodies.items():
             conversations.hold(head, hash, packed)
-    index = 0
+    index, new = 0, {}
     for step in request.messages:
-        if isinstance(step, str):
+        if isinstance(step, str) and step in prepared.short:
+            new[step] = prepared.short[step]
+        elif isinstance(step, str):
             conversations.hold(head, step, content.packed_message(entry.call, prepared, index))
         index += 1 if isinstance(step, str) else step[1] - step[0]
+    conversations.hold_new(head, new)
 
 
 def _answer(

@@ -1,9 +1,10 @@
 """Finds the conversation that a call belongs to, and the earlier call that it goes on from."""
 
-from collections import OrderedDict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from traces.ingest.log.call import ModelCall
+from traces.ingest.log.earlier import sent_by
 from traces.runs.records import SpanRecord
 from traces.store.log.rows import link_key
 from traces.store.log.writes import Conversations
@@ -11,12 +12,11 @@ from traces.transcript.changes import history_indexes
 from traces.transcript.head import Head
 from traces.transcript.sent import Sent
 
-CACHED_CALLS = 256
 # Two chats may well get the same short answer. A long one names its conversation.
 MIN_TELLING_CHARACTERS = 80
+MAX_COMPARED = 4
 
-# What a call sent never changes, so no rollback or deletion makes an entry wrong.
-_sent: OrderedDict[str, Sent] = OrderedDict()
+_NOWHERE = range(0)
 
 
 class Placed(NamedTuple):
@@ -29,127 +29,126 @@ class Placed(NamedTuple):
 class Place(NamedTuple):
     head: Head
     base: str | None = None
-    echoes: bool = False  # the history repeats the base's answer
-
-
-def remember(call_id: str, sent: Sent) -> None:
-    _sent[call_id] = sent
-    if len(_sent) > CACHED_CALLS:
-        _sent.popitem(last=False)
-
-
-def sent_by(conversations: Conversations, head: Head, call_id: str | None) -> Sent | None:
-    """What a stored call of that conversation sent."""
-    if call_id is None:
-        return None
-    if call_id not in _sent:
-        log = conversations.log(head)
-        if log is None or call_id not in log.calls:
-            return None
-        remember(call_id, log.sent(log.calls[call_id]))
-    return _sent[call_id]
-
-
-def locate(
-    conversations: Conversations, call: ModelCall, placed: Placed, sent: Sent, compacted: bool
-) -> Place:
-    """`compacted` says that the app declared a compaction just before this call."""
-    session_id = placed.span.session_id
-    head = conversations.of_session(session_id) if session_id else None
-    if session_id and head is None:
-        return Place(conversations.start(session_id))
-    if found := _by_key(conversations, call, placed, head):
-        return found
-    if placed.round_before:  # The app rearranged the tool calls that it resent.
-        for asker in conversations.linked(link_key("call", placed.round_before), head):
-            return Place(*asker)
-    if head:
-        return _in_session(conversations, call, head, sent, compacted)
-    found = _by_answer(conversations, call, placed, sent) if call.history.reply else None
-    if not found and compacted and call.after_call_id:
-        earlier = conversations.linked(link_key("call", call.after_call_id))
-        found = next(
-            (Place(head, id) for head, id in earlier if _is_near(head, id, call, placed, False)), None
-        )
-    return found or Place(conversations.start(None))
+    echo: range = _NOWHERE  # the messages that repeat the base's answer
 
 
 def answer_keys(call: ModelCall) -> list[int]:
-    """The keys that `locate` will look this call up by."""
+    """The keys that a later call's `Search` will look this call up by."""
     parts = call.answer.parts
     keys = [link_key("answer", call.history.said(parts)), link_key("history", call.history.key(parts))]
-    if call.answer.id and call.format != "openai-chat":  # which has no way to refer to a response
-        keys.append(link_key("response", call.answer.id))
+    if call.response_id:
+        keys.append(link_key("response", call.response_id))
     return keys if parts or call.answer.id else []
 
 
-def _by_key(
-    conversations: Conversations, call: ModelCall, placed: Placed, within: Head | None
-) -> Place | None:
-    prompt, history = call.prompt, call.history.continues()
-    keys = {"response": prompt.previous_response_id, "state": prompt.server_state, "history": history}
-    for kind, name in keys.items():
-        if name and (candidates := conversations.linked(link_key(kind, name), within)):
-            head, base = max(candidates, key=lambda found: _likelihood(*found, call, placed))
-            return Place(head, base, kind == "history")
-    return None
+class Search:
+    def __init__(self, conversations: Conversations, call: ModelCall, placed: Placed, sent: Sent) -> None:
+        self._conversations, self._call, self._sent = conversations, call, sent
+        self._span, self._round_before = placed
 
+    def place(self, compacted: bool) -> Place:
+        """`compacted` says that the app declared a compaction just before this call."""
+        session_id = self._span.session_id
+        head = self._conversations.of_session(session_id) if session_id else None
+        if session_id and head is None:
+            return Place(self._conversations.start(session_id))
+        if found := self._by_key(head):
+            return self._as_retry(found.head) or found
+        if head:
+            return self._in_session(head) or Place(
+                head, head.tips[-1].call if compacted and head.tips else None
+            )
+        found = self._by_answer() or (self._after_compaction() if compacted else None)
+        return found or Place(self._conversations.start(None))
 
-def _likelihood(head: Head, id: str, call: ModelCall, placed: Placed) -> tuple[bool, ...]:
-    """Identical chats may run side by side. Each call goes on from one that nothing else has gone on from."""
-    return (
-        placed.round_before == id,
-        head.session_id is None,
-        any(tip.call == id for tip in head.tips),
-        id == call.after_call_id,
-        _is_near(head, id, call, placed, False),
-    )
+    def _keys(self) -> Iterator[tuple[str, str | None, range]]:
+        prompt, history = self._call.prompt, self._call.history
+        yield "response", prompt.previous_response_id, _NOWHERE
+        yield "state", prompt.server_state, _NOWHERE
+        if resumed := history.resumes():
+            yield "history", *resumed
+        yield "history", history.continues(), history.reply
+        yield "call", self._round_before, _NOWHERE  # The app rearranged the tool calls that it resent.
 
+    def _by_key(self, within: Head | None) -> Place | None:
+        likely = self._round_before or self._call.after_call_id
+        for kind, name, echo in self._keys():
+            if name and (candidates := self._conversations.linked(link_key(kind, name), within, likely)):
+                return Place(*max(candidates, key=self._likelihood), echo)
+        return None
 
-def _is_near(head: Head, id: str, call: ModelCall, placed: Placed, by_thread: bool = True) -> bool:
-    span = placed.span
-    same_request = span.request_id is not None and head.request_id == span.request_id
-    return head.run == span.trace_id or same_request or (by_thread and id == call.after_call_id)
+    def _likelihood(self, candidate: tuple[Head, str]) -> tuple[bool, ...]:
+        """Identical chats may run side by side. Each call goes on from one that no other has gone on from."""
+        head, id = candidate
+        follows = id == self._call.after_call_id
+        return (
+            id == self._round_before,
+            head.session_id is None,
+            head.is_tip(id),
+            follows,
+            self._is_near(head),
+        )
 
+    def _is_near(self, head: Head) -> bool:
+        request_id = self._span.request_id
+        return head.run == self._span.trace_id or (request_id is not None and head.request_id == request_id)
 
-def _reply_key(call: ModelCall) -> int | None:
-    return link_key("answer", call.history.said(call.history.reply_parts())) if call.history.reply else None
+    def _as_retry(self, head: Head) -> Place | None:
+        """A call that sends again what a failed one sent is the next round of that one's turn."""
+        for turn in head.turns.values():
+            if turn.status != "completed" and turn.run == self._span.trace_id:
+                theirs = sent_by(self._conversations, head, turn.call, self._sent)
+                if theirs and _identities(theirs) == _identities(self._sent):
+                    return Place(head, turn.call)
+        return None
 
+    def _reply_key(self) -> int | None:
+        history = self._call.history
+        return link_key("answer", history.said(history.reply_parts())) if history.reply else None
 
-def _in_session(
-    conversations: Conversations, call: ModelCall, head: Head, sent: Sent, compacted: bool
-) -> Place:
-    """The thread that has most in common with it. A side call has nothing in common with any."""
-    reply, mine = _reply_key(call), _identities(sent)
-    best, best_score = Place(head, head.tips[-1].call if compacted and head.tips else None), (0, False)
-    for tip in head.tips if mine else ():
-        theirs = sent_by(conversations, head, tip.call)
-        echoes = reply is not None and tip.answer_key == reply
-        score = (len(mine & _identities(theirs)) + echoes if theirs else 0, echoes)
-        if score[0] and score >= best_score:
-            best, best_score = Place(head, tip.call, echoes), score
-    return best
+    def _in_session(self, head: Head) -> Place | None:
+        """The thread that has most in common with the call. A side call has nothing in common with any."""
+        reply, mine = self._reply_key(), set(_identities(self._sent))
+        best, best_score = None, (1, False)
+        for tip in head.tips:
+            theirs = sent_by(self._conversations, head, tip.call, self._sent)
+            echoes = reply is not None and tip.answer_key == reply
+            score = (len(mine.intersection(_identities(theirs))) + echoes if theirs else 0, echoes)
+            if score >= best_score:
+                best, best_score = (
+                    Place(head, tip.call, self._call.history.reply if echoes else _NOWHERE),
+                    score,
+                )
+        return best
 
+    def _by_answer(self) -> Place | None:
+        """A history that was trimmed or edited still holds the answer that it goes on from."""
+        key = self._reply_key()
+        candidates = self._conversations.linked(key, likely=self._call.after_call_id) if key else []
+        for head, id in sorted(candidates, key=self._likelihood, reverse=True)[:MAX_COMPARED]:
+            if not head.session_id and head.tips[-1].call == id and self._is_answered_by(head, id):
+                return Place(head, id, self._call.history.reply)
+        return None
 
-def _identities(sent: Sent) -> set[bytes]:
-    return {sent.marks[index].identity for index in history_indexes(sent)} - {b""}
-
-
-def _by_answer(conversations: Conversations, call: ModelCall, placed: Placed, sent: Sent) -> Place | None:
-    """A history that was trimmed or edited still ends with the answer that it goes on from."""
-    parts, start = call.history.reply_parts(), call.history.reply.start
-    is_long = sum(len(part.text) for part in parts if part.kind == "text") >= MIN_TELLING_CHARACTERS
-    is_telling = is_long or any(part.kind == "tool_call" for part in parts)
-    question = sent.marks[start - 1].identity if start else None
-    candidates = conversations.linked(_reply_key(call) or 0)
-    for head, id in sorted(candidates, key=lambda found: _likelihood(*found, call, placed), reverse=True)[:4]:
-        is_near = _is_near(head, id, call, placed)
-        if head.session_id or head.tips[-1].call != id or not (is_near or is_long):
-            continue
-        theirs = sent_by(conversations, head, id)
+    def _is_answered_by(self, head: Head, id: str) -> bool:
+        parts, start = self._call.history.reply_parts(), self._call.history.reply.start
+        is_long = sum(len(part.text) for part in parts if part.kind == "text") >= MIN_TELLING_CHARACTERS
+        is_near = self._is_near(head) or id == self._call.after_call_id
+        theirs = sent_by(self._conversations, head, id, self._sent) if is_near or is_long else None
         # Examples in a prompt are sent again and again, and may happen to match an answer.
-        if theirs is None or theirs.hashes[start : start + 1] == [sent.hashes[start]]:
-            continue
-        if (is_near and is_telling) or (theirs.marks and theirs.marks[-1].identity == question):
-            return Place(head, id, True)
-    return None
+        if theirs is None or theirs.hashes[start : start + 1] == [self._sent.hashes[start]]:
+            return False
+        if is_near and (is_long or any(part.kind == "tool_call" for part in parts)):
+            return True
+        same_question = (
+            bool(start and theirs.marks) and theirs.marks[-1].identity == self._sent.marks[start - 1].identity
+        )
+        return same_question or (self._is_near(head) and len(theirs.marks) == start)
+
+    def _after_compaction(self) -> Place | None:
+        earlier = self._conversations.linked(link_key("call", self._call.after_call_id or ""))
+        return next((Place(head, id) for head, id in earlier if self._is_near(head)), None)
+
+
+def _identities(sent: Sent) -> list[bytes]:
+    return [identity for index in history_indexes(sent) if (identity := sent.marks[index].identity)]

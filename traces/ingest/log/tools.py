@@ -86,9 +86,9 @@ def _about_result(
 
 def log_consent(batch: Batch, decided: Decided) -> None:
     call_id, span = decided.details["callId"], decided.span
-    owner = (span.session_id, span.trace_id) if span else (None, None)
+    session_id, run = (span.session_id, span.trace_id) if span else (None, None)
     news = _Early(decided.at, events.Consent, (decided.details["decision"],))
-    _log(batch, news, call_id, _by_id(batch, call_id, *owner, decided.after_call_id))
+    _log(batch, news, call_id, _by_id(batch, call_id, session_id, run, decided.after_call_id))
 
 
 def log_execution(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> None:
@@ -121,7 +121,9 @@ def _by_id(
 ) -> tuple[Head, Ask] | None:
     candidates = [
         (head, ask)
-        for head, call in batch.collector(Conversations).linked(link_key("tool", call_id or ""))
+        for head, call in batch.collector(Conversations).linked(
+            link_key("tool", call_id or ""), likely=after_call_id
+        )
         for ask in head.asks
         if (ask.call, ask.id) == (call, call_id) and (not session_id or head.session_id in (None, session_id))
     ]

@@ -4,10 +4,20 @@ import time
 
 from traces.store.batch import Batch
 from traces.store.connection import compact
-from traces.store.models.log import Body, Conversation, Event, Holding, Import, Link, Mention, Passage
+from traces.store.models.log import (
+    Body,
+    Bundle,
+    Conversation,
+    Events,
+    Holding,
+    Import,
+    Link,
+    Mention,
+    Passage,
+)
 
 DAY_S = 86_400
-_BY_CONVERSATION = (Event, Holding, Import, Link, Mention)
+_BY_CONVERSATION = (Events, Bundle, Holding, Import, Link, Mention)
 
 
 def sweep(batch: Batch) -> None:
@@ -44,14 +54,19 @@ def _surplus(batch: Batch, is_single: bool) -> list[str]:
 def drop(batch: Batch, ids: list[str]) -> None:
     if not ids:
         return
-    hashes = {bytes(hash) for (hash,) in batch.select(Holding, "hash", "conversation", ids)}
+    held, mentioned = (
+        [hash for (hash,) in batch.select(table, "hash", "conversation", ids)] for table in (Holding, Mention)
+    )
     batch.delete(Conversation, "id", ids)
     for table in _BY_CONVERSATION:
         batch.delete(table, "conversation", ids)
-    unheld = "NOT EXISTS (SELECT 1 FROM warlock_holding h WHERE h.hash = {0}.hash AND h.damaged IS NULL)"
-    for table in (Body, Passage):
-        batch.delete(table, "hash", hashes, unheld.format(table._meta.db_table))
+    batch.delete(Body, "hash", set(held), _unused("body", "holding", "AND other.damaged IS NULL"))
+    batch.delete(Passage, "hash", set(mentioned), _unused("passage", "mention"))
     batch.notice("conversation", {})
+
+
+def _unused(table: str, users: str, condition: str = "") -> str:
+    return f"NOT EXISTS (SELECT 1 FROM warlock_{users} other WHERE other.hash = warlock_{table}.hash {condition})"
 
 
 def clear(batch: Batch) -> None:

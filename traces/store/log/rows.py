@@ -3,16 +3,22 @@
 import functools
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
+import msgspec
 import zstandard
 from xxhash import xxh3_64_intdigest
 
+from traces.formats.jsontext import REFUSALS
 from traces.store.batch import MAX_PARAMETERS, storable
 from traces.store.connection import session
 from traces.transcript import events
 from traces.transcript.log import Log
 from traces.transcript.sent import hash_of
+
+ALL = 2**62
+HASH_BYTES = 16
 
 
 class _Codecs(threading.local):
@@ -47,37 +53,64 @@ def select(statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return rows
 
 
-def event_rows(conversation: str) -> list[bytes]:
-    rows = select("SELECT data FROM warlock_event WHERE conversation = %s ORDER BY seq", [conversation])
-    return [bytes(data) for (data,) in rows]
+def event_lines(packed: bytes) -> bytes:
+    return unpack(packed) or b"These events are damaged on disk."
 
 
-def held_bodies(conversation: str, hashes: Iterable[str] | None = None) -> Iterator[tuple[str, bytes]]:
+def stored_events(conversation: str, newest: int = ALL) -> bytes:
+    """One event a line, from the `newest` rows."""
+    statement = "SELECT data FROM warlock_events WHERE conversation = %s ORDER BY seq DESC LIMIT %s"
+    return b"\n".join([event_lines(data) for (data,) in reversed(select(statement, [conversation, newest]))])
+
+
+def held_bodies(conversation: str, hashes: Iterable[str] | None = None) -> dict[str, bytes]:
     """Those of a conversation's bodies, or all of them. Unchecked."""
-    statement = (
-        "SELECT h.hash, COALESCE(h.damaged, b.data) FROM warlock_holding h "
-        "LEFT JOIN warlock_body b ON b.hash = h.hash WHERE h.conversation = %s"
-    )
-    if hashes is None:
-        rows = select(statement, [conversation])
-    else:
-        keys, rows = [bytes.fromhex(hash) for hash in hashes], []
+    keys = None if hashes is None else {bytes.fromhex(hash) for hash in hashes}
+    found = {
+        key: body
+        for key, packed in _held(conversation, keys)
+        if packed and (body := unpack(packed)) is not None
+    }
+    if keys is None or len(found) < len(keys):
+        found |= _bundled(conversation, None if keys is None else keys - found.keys())
+    return {key.hex(): body for key, body in found.items()}
+
+
+def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, bytes | None]]:
+    source = "SELECT h.hash, COALESCE(h.damaged, b.data) FROM warlock_holding h "
+    source += "LEFT JOIN warlock_body b ON b.hash = h.hash"
+    if keys is None:
+        yield from select(f"{source} WHERE h.conversation = %s", [conversation])
+    wanted = list(keys or ())
+    for start in range(0, len(wanted), MAX_PARAMETERS):
+        part = wanted[start : start + MAX_PARAMETERS]
         # Without the concatenation, SQLite may read all of the conversation's rows to find a few.
-        statement = statement.replace("h.conversation =", "h.conversation || '' =")
-        for start in range(0, len(keys), MAX_PARAMETERS):
-            part = keys[start : start + MAX_PARAMETERS]
-            rows += select(
-                f"{statement} AND h.hash IN ({','.join(['%s'] * len(part))})", [conversation, *part]
-            )
-    return ((key.hex(), body) for key, packed in rows if packed and (body := unpack(packed)) is not None)
+        condition = f"h.conversation || '' = %s AND h.hash IN ({','.join(['%s'] * len(part))})"
+        yield from select(f"{source} WHERE {condition}", [conversation, *part])
+
+
+def _bundled(conversation: str, keys: set[bytes] | None) -> dict[bytes, bytes]:
+    found = {}
+    for seq, hashes in select(
+        "SELECT seq, hashes FROM warlock_bundle WHERE conversation = %s", [conversation]
+    ):
+        listed = [bytes(hashes[start : start + HASH_BYTES]) for start in range(0, len(hashes), HASH_BYTES)]
+        if keys is None or not keys.isdisjoint(listed):
+            for (data,) in select("SELECT data FROM warlock_bundle WHERE seq = %s", [seq]):
+                with suppress(*REFUSALS):
+                    pairs = zip(
+                        listed, msgspec.msgpack.decode(unpack(data) or b"", type=list[bytes]), strict=True
+                    )
+                    found |= {key: body for key, body in pairs if keys is None or key in keys}
+    return found
 
 
 def verified_bodies(conversation: str, hashes: Iterable[str]) -> dict[str, bytes]:
-    return {hash: body for hash, body in held_bodies(conversation, hashes) if hash_of(body) == hash}
+    return {hash: body for hash, body in held_bodies(conversation, hashes).items() if hash_of(body) == hash}
 
 
-def load(conversation: str) -> Log | None:
-    log = [events.decode(data) for data in event_rows(conversation)]
+def load(conversation: str, newest: int = ALL) -> Log | None:
+    log = events.decode_lines(stored_events(conversation, newest))
     return Log(conversation, log, functools.partial(verified_bodies, conversation)) if log else None
 
 

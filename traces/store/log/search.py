@@ -28,7 +28,7 @@ from traces.transcript.showing import Json, compact, searchable_text
 
 MAX_QUERY_CHARACTERS = 500
 CONTEXT_CHARACTERS = 80
-EVENTS_PER_STEP = 2000  # A step holds the write lock.
+ROWS_PER_STEP = 200  # A step holds the write lock.
 CATCH_UP_S = 2.0
 
 _SECTIONS, _ANSWER, _SETUP = "sections", "answer", "setup"
@@ -126,22 +126,21 @@ def catch_up() -> bool:
 def _is_behind() -> bool:
     with session():
         cursor = limits.saved_settings().get(SEARCHED_UP_TO, 0)
-        return bool(rows.select("SELECT 1 FROM warlock_event WHERE seq > %s LIMIT 1", [cursor]))
+        return bool(rows.select("SELECT 1 FROM warlock_events WHERE seq > %s LIMIT 1", [cursor]))
 
 
 def _step(batch: Batch) -> None:
     found = batch.sql(
-        "SELECT seq, conversation, data FROM warlock_event WHERE seq > %s ORDER BY seq LIMIT %s",
-        [batch.settings.get(SEARCHED_UP_TO, 0), EVENTS_PER_STEP],
+        "SELECT seq, conversation, data FROM warlock_events WHERE seq > %s ORDER BY seq LIMIT %s",
+        [batch.settings.get(SEARCHED_UP_TO, 0), ROWS_PER_STEP],
     )
-    log = [(seq, id, events.decode(bytes(data))) for seq, id, data in found]
     by_conversation = defaultdict(list)
-    for _, conversation, event in log:
-        by_conversation[conversation].append(event)
-    for conversation, theirs in by_conversation.items():
-        _index(batch, conversation, theirs)
-    if log:
-        batch.set(SEARCHED_UP_TO, log[-1][0])
+    for _, conversation, data in found:
+        by_conversation[conversation] += events.decode_lines(rows.event_lines(data))
+    for conversation, log in by_conversation.items():
+        _index(batch, conversation, log)
+    if found:
+        batch.set(SEARCHED_UP_TO, found[-1][0])
 
 
 def _index(batch: Batch, conversation: str, log: list[events.Event]) -> None:

@@ -11,7 +11,7 @@ from traces.store import retention
 from traces.store.batch import Batch, transaction
 from traces.store.connection import session
 from traces.store.log import conversations, rows, writes
-from traces.store.models.log import Body, Event, Holding, Import
+from traces.store.models.log import Body, Holding, Import
 from traces.transcript.sent import hash_of
 
 FORMAT = 1
@@ -44,10 +44,10 @@ class _Export(NamedTuple):
 
 def export(id: str) -> bytes | None:
     with session():
-        summary, log = conversations.row(id), rows.event_rows(id)
+        summary, log = conversations.row(id), rows.stored_events(id).split(b"\n")
         if summary is None:
             return None
-        bodies = {hash: body.decode(errors="replace") for hash, body in sorted(rows.held_bodies(id))}
+        bodies = {hash: body.decode(errors="replace") for hash, body in sorted(rows.held_bodies(id).items())}
         imported = rows.select("SELECT data FROM warlock_import WHERE conversation = %s", [id])
     others = loads(bytes(imported[0][0])) if imported else {}
     return dumps({"format": FORMAT, "id": id, **others, "events": [*map(_as_json, log)], "bodies": bodies})
@@ -68,8 +68,8 @@ def import_conversation(data: bytes) -> Imported:
     with transaction() as batch:
         if not (batch.limits.record_content and batch.limits.max_traces):
             raise ImportRefused("Recording content is switched off, so nothing can be imported.", 409)
-        if stored := rows.event_rows(given.id):
-            if _is_start_of(given, stored):
+        if stored := rows.stored_events(given.id):
+            if _is_start_of(given, stored.split(b"\n")):
                 return Imported(given.id, is_new=False)
             raise ImportRefused(f"A different conversation with the id {given.id} is already stored.", 409)
         _store(batch, given, packed)
@@ -80,12 +80,11 @@ def import_conversation(data: bytes) -> Imported:
 def _is_start_of(given: _Export, stored: list[bytes]) -> bool:
     """The stored conversation may have gone on since the export was made."""
     known = [dumps(loads(dumps(_as_json(event)))) for event in stored[: len(given.events)]]
-    return known == given.events and given.bodies.items() <= dict(rows.held_bodies(given.id)).items()
+    return known == given.events and given.bodies.items() <= rows.held_bodies(given.id).items()
 
 
 def _store(batch: Batch, given: _Export, packed: dict[str, bytes]) -> None:
-    for event in given.events:
-        batch.insert(Event, conversation=given.id, data=event)
+    writes.insert_events(batch, given.id, given.events)
     for hash, body in given.bodies.items():
         key, is_sound = bytes.fromhex(hash), hash_of(body) == hash
         batch.insert(Holding, conversation=given.id, hash=key, damaged=None if is_sound else packed[hash])

@@ -10,13 +10,25 @@ from traces.formats.neutral import Message
 from traces.store.batch import Batch
 from traces.store.log import rows
 from traces.store.log.rows import link_key
-from traces.store.models.log import Body, Conversation, Event, Holding, Import, Link, Mention, Passage
+from traces.store.models.log import (
+    Body,
+    Bundle,
+    Conversation,
+    Events,
+    Holding,
+    Import,
+    Link,
+    Mention,
+    Passage,
+)
 from traces.transcript import events
 from traces.transcript.events import Payload
 from traces.transcript.head import Head
 from traces.transcript.log import Log, holds_history
 
 MAX_CANDIDATES = 200
+EVENTS_PER_ROW = 32
+MIN_BUNDLED = 8
 MAX_TITLE_CHARACTERS = 120
 SEARCHED_UP_TO = "search.cursor"
 
@@ -32,6 +44,7 @@ class Conversations:
         self._sessions: dict[str, Head] = {}
         self._stored: set[str] = set()
         self._changed: dict[str, Head] = {}
+        self._lines: dict[str, list[bytes]] = {}  # events, by conversation
         self._bodies: set[str] = set()
 
     def start(self, session_id: str | None) -> Head:
@@ -49,7 +62,8 @@ class Conversations:
     def heads(self, ids: Iterable[str]) -> dict[str, Head]:
         """Those that are still kept. An imported conversation takes no new events, so it is not among them."""
         wanted = list(ids)
-        self._load("id", {id for id in wanted if id not in self._heads})
+        if missing := {id for id in wanted if id not in self._heads}:
+            self._load("id", missing)
         return {id: self._heads[id] for id in wanted if id in self._heads}
 
     def _load(self, key: str, values: Iterable[str]) -> None:
@@ -61,20 +75,28 @@ class Conversations:
                 if head.session_id:
                     self._sessions[head.session_id] = head
 
-    def linked(self, key: int, within: Head | None = None) -> list[tuple[Head, str]]:
-        """The calls under that key, newest first, each with its conversation."""
+    def linked(
+        self, key: int, within: Head | None = None, likely: str | None = None
+    ) -> list[tuple[Head, str]]:
+        """The calls under that key, newest first, each with its conversation.
+
+        If the `likely` call is among them, and nothing has gone on from it, it is the only one given.
+        """
         condition, only = ("AND conversation || '' = %s", [within.id]) if within else ("", [])
         found = self._batch.sql(
             f"SELECT conversation, call FROM warlock_link WHERE key = %s {condition} ORDER BY seq DESC LIMIT %s",
             [key, *only, MAX_CANDIDATES],
             reads=[Link],
         )
+        for head in self.heads(id for id, call in found if call == likely).values():
+            if likely and head.is_tip(likely):
+                return [(head, likely)]
         heads = self.heads(id for id, _ in found)
         return [(heads[id], call) for id, call in found if id in heads]
 
     def append(self, head: Head, trace: str, at: float, payload: Payload) -> None:
         at = round(at, 4)
-        self._batch.insert(Event, conversation=head.id, data=events.encode(trace, at, payload))
+        self._lines.setdefault(head.id, []).append(events.encode(trace, at, payload))
         head.apply(trace, at, payload)
         _link(self._batch, head.id, payload)
         self._changed[head.id] = self._changed.pop(head.id, head)
@@ -86,15 +108,35 @@ class Conversations:
             self._batch.insert(Body, hash=key, data=packed)
         self._batch.insert(Holding, conversation=head.id, hash=key)
 
-    def log(self, head: Head) -> Log | None:
+    def hold_new(self, head: Head, bodies: dict[str, bytes]) -> None:
+        """Store bodies that are not yet packed, and that no other conversation is likely to have."""
+        if len(bodies) < MIN_BUNDLED:
+            for hash, body in bodies.items():
+                self.hold(head, hash, rows.pack(body))
+            return
+        data = rows.pack(msgspec.msgpack.encode(list(bodies.values())))
+        self._batch.insert(Bundle, conversation=head.id, hashes=bytes.fromhex("".join(bodies)), data=data)
+
+    def log(self, head: Head, newest: int = rows.ALL) -> Log | None:
         """The conversation as it stands, this batch's events included."""
-        self._batch.write_waiting(Event, Body, Holding)
-        return rows.load(head.id)
+        insert_events(self._batch, head.id, self._lines.pop(head.id, []))
+        self._batch.write_waiting(Events, Body, Bundle, Holding)
+        return rows.load(head.id, newest)
 
     def settle(self) -> None:
         self._batch.delete(Conversation, "id", self._stored.intersection(self._changed))
         for head in self._changed.values():
+            insert_events(self._batch, head.id, self._lines.pop(head.id, []))
             _save(self._batch, head)
+
+
+def insert_events(batch: Batch, conversation: str, lines: list[bytes]) -> None:
+    for start in range(0, len(lines), EVENTS_PER_ROW):
+        batch.insert(
+            Events,
+            conversation=conversation,
+            data=rows.pack(b"\n".join(lines[start : start + EVENTS_PER_ROW])),
+        )
 
 
 def _save(batch: Batch, head: Head, imported_at: float | None = None) -> None:
@@ -140,7 +182,7 @@ def title_of(messages: Iterable[Message | None]) -> str | None:
 
 def index(batch: Batch, conversation: str, imported_at: float | None) -> None:
     """Make a conversation's index rows from its log."""
-    batch.write_waiting(Event, Body, Holding)
+    batch.write_waiting(Events, Body, Holding)
     if (log := rows.load(conversation)) is None:
         return
     head = Head(conversation)
@@ -161,5 +203,5 @@ def rebuild(batch: Batch) -> None:
         batch.erase(batch.query(table))
     batch.set(SEARCHED_UP_TO, 0)
     imported = dict(batch.query(Import).values_list("conversation", "at"))
-    for (id,) in batch.sql("SELECT conversation FROM warlock_event GROUP BY conversation ORDER BY MAX(seq)"):
+    for (id,) in batch.sql("SELECT conversation FROM warlock_events GROUP BY conversation ORDER BY MAX(seq)"):
         index(batch, id, imported.get(id))

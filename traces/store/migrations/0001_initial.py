@@ -94,6 +94,19 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Bundle",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("conversation", models.TextField()),
+                ("hashes", models.BinaryField()),
+                ("data", models.BinaryField()),
+            ],
+            options={
+                "abstract": False,
+                "indexes": [models.Index(fields=["conversation"], name="warlock_bundle_conversation")],
+            },
+        ),
+        migrations.CreateModel(
             name="Conversation",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
@@ -121,7 +134,7 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Event",
+            name="Events",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
                 ("conversation", models.TextField()),

@@ -1,14 +1,16 @@
-"""Model traces. `Event` and `Body` are the log, and are never updated. The other tables are indexes."""
+"""Model traces. `Events`, `Body` and `Bundle` are the log, and are never updated. The other tables are indexes."""
 
 from django.db import models
 
 from traces.store.models.base import Table, sparse_index
 
 
-class Event(Table):
+class Events(Table):
+    """Events that were appended together. They compress far better so than one by one."""
+
     seq = models.BigAutoField(primary_key=True)
     conversation = models.TextField()
-    data = models.BinaryField()  # exactly as it is exported
+    data = models.BinaryField()  # Zstandard: one event a line, exactly as it is exported
 
     class Meta(Table.Meta):
         indexes = [models.Index(fields=["conversation", "seq"], name="warlock_event_conversation")]
@@ -17,6 +19,18 @@ class Event(Table):
 class Body(Table):
     hash = models.BinaryField(primary_key=True)  # XXH3-128 of the masked bytes
     data = models.BinaryField()  # Zstandard
+
+
+class Bundle(Table):
+    """Many short messages that one call was the first to send. A row for each would cost most of its time."""
+
+    seq = models.BigAutoField(primary_key=True)
+    conversation = models.TextField()
+    hashes = models.BinaryField()  # end to end
+    data = models.BinaryField()  # Zstandard: a MessagePack list of the bodies
+
+    class Meta(Table.Meta):
+        indexes = [models.Index(fields=["conversation"], name="warlock_bundle_conversation")]
 
 
 class Holding(Table):

@@ -1,0 +1,47 @@
+import pytest
+
+from example.provider import Answer, ToolCall
+from tests.transcript.chats import calls
+from traces.store.log import rows, search
+
+
+@pytest.fixture
+def find(warlock):
+    return lambda query, **params: warlock.get("/api/search", q=query, **params)["hits"]
+
+
+def test_any_piece_of_a_prompt_an_answer_or_a_result_is_found_once(warlock, chat, find):
+    talk = chat("Die Straße ist\nGROẞ.")
+    asked = talk.say("東京の天気は？", Answer("", tool_calls=[ToolCall("weather", {"city": "Tokyo"})]))
+    talk.give(asked, "100% humid", "Quite damp.")
+    talk.say("Thanks")
+    first, second, _ = (call["spanId"] for call in calls(warlock))
+    expected = {
+        "ist gross": ("system", first, "ist GROẞ"),
+        "天気": ("user", first, "天気"),
+        " OKY ": ("assistant", first, "oky"),
+        "%": ("tool", second, "%"),
+        "damp": ("assistant", second, "damp"),
+    }
+    for query, hit in expected.items():
+        assert [(found["role"], found["spanId"], found["snippet"]["match"]) for found in find(query)] == [hit]
+    assert find("_") == find("' OR 1") == []
+
+
+def test_a_message_shared_by_conversations_is_indexed_once_and_found_in_each(
+    warlock, chat, find, monkeypatch
+):
+    monkeypatch.setattr(search, "ROWS_PER_STEP", 1)
+    for _ in range(3):
+        chat().say("x " * 100 + "needle" + " y" * 100)
+        hits = find("needle")
+    assert len({hit["conversationId"] for hit in hits}) == 3
+    assert hits[0]["snippet"] == {"before": "…" + "x " * 40, "match": "needle", "after": " y" * 40 + "…"}
+    assert (find("needle", limit=1, offset=1), len(rows.select("SELECT 1 FROM warlock_passage"))) == (
+        hits[1:2],
+        2,
+    )
+
+
+def test_an_empty_query_is_refused(warlock):
+    assert warlock.fetch("/api/search", q=" ").status_code == 400
