@@ -63,7 +63,9 @@ def test_age_counts_from_the_last_event_or_the_import(warlock, chat, monkeypatch
 
 def test_a_long_history_that_arrives_at_once_is_kept_and_dropped_whole(warlock, chat, provider):
     talk = chat()
-    talk.messages = [{"role": "user", "content": f"Line {number} of {warlock.data_dir}"} for number in range(20)]
+    talk.messages = [
+        {"role": "user", "content": f"Line {number} of {warlock.data_dir}"} for number in range(20)
+    ]
     talk.send()
     talk.say("More")
     assert warlock.get(f"/api/calls/{calls(warlock)[1]['spanId']}/request") == provider.received[1].json

@@ -28,7 +28,7 @@ from traces.transcript.showing import Json, compact, searchable_text
 
 MAX_QUERY_CHARACTERS = 500
 CONTEXT_CHARACTERS = 80
-ROWS_PER_STEP = 200  # A step holds the write lock.
+ROWS_PER_STEP = 40  # A step holds the write lock.
 CATCH_UP_S = 2.0
 
 _SECTIONS, _ANSWER, _SETUP = "sections", "answer", "setup"
