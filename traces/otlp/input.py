@@ -17,6 +17,7 @@ from traces.store.errors import StoreUnavailable
 from traces.store.writer import Write, writer
 
 WAIT_S = 8.0  # Exporters give up after ten seconds.
+WAIT_PER_SPAN_S = 0.001  # so that a very large request isn't sent again and again
 MEMORY_PER_BYTE = 4  # what a request's spans take in the queue
 
 _IDS = re.compile(r"(?!0{32})[0-9a-f]{32} (?!0{16})[0-9a-f]{16} ([0-9a-f]{16})?")
@@ -27,7 +28,7 @@ def receive(groups: list[Group], size: int) -> Rejected:
     valid = [group._replace(spans=list(filter(_is_valid, group.spans))) for group in groups]
     kept = sum(len(group.spans) for group in valid)
     if kept:
-        _store(valid, size)
+        _store(valid, size, WAIT_S + kept * WAIT_PER_SPAN_S)
     reason = "A span needs a time, a 16-byte trace id and an 8-byte span id. In JSON, ids are hex."
     return Rejected(sum(len(group.spans) for group in groups) - kept, reason)
 
@@ -37,8 +38,8 @@ def _is_valid(span: OtlpSpan) -> bool:
     return bool((span.start_ns or span.end_ns) and _IDS.fullmatch(ids))
 
 
-def _store(groups: list[Group], size: int) -> None:
-    stored, deadline = threading.Event(), time.monotonic() + WAIT_S
+def _store(groups: list[Group], size: int, wait_s: float) -> None:
+    stored, deadline = threading.Event(), time.monotonic() + wait_s
     queued = writer.offer(functools.partial(_prepare, groups, stored), size * MEMORY_PER_BYTE)
     while not (queued and stored.wait(0.1)):
         # The job may still succeed. That is harmless, since spans that come twice count once.

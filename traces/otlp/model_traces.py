@@ -59,7 +59,7 @@ def prepare(span: OtlpSpan, record: SpanRecord) -> Said | None:
         reported=True,
     )
     content = entries.prepare(call)
-    return content and Said(call, content)
+    return Said(call, content) if content else None
 
 
 def record(batch: Batch, arrivals: list[Arrival], said: SaidBySpan) -> None:

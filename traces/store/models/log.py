@@ -64,7 +64,7 @@ class Conversation(Table):
     is_imported = models.BooleanField()
     is_single = models.BooleanField()  # it has one call
     trace_count = models.IntegerField()
-    touched_at = models.FloatField()  # by its last event, or its import
+    touched_at = models.FloatField()  # by its last event or report, or its import
     data = models.BinaryField()
 
     class Meta(Table.Meta):
