@@ -28,7 +28,8 @@ class Chat:
         return self.send(answer, **options)
 
     def send(self, answer="Fine.", **options):
-        self.provider.queue(Answer(answer) if isinstance(answer, str) else answer)
+        if answer is not None:
+            self.provider.queue(Answer(answer) if isinstance(answer, str) else answer)
         reply = self.client.chat.completions.create(messages=self.messages, **self.options | options)
         message = reply.choices[0].message
         self.messages.append(message.model_dump(exclude_none=True))

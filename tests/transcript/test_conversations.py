@@ -10,6 +10,9 @@ import traces
 from example.provider import Answer, ToolCall, error, raw
 from tests.support.processes import run_script
 from tests.transcript.chats import calls, changes, conversations, endings, items, only_conversation
+from tests.transcript.sample import hold_sample
+from traces.store.errors import StoreUnavailable
+from traces.store.log.writes import Conversations
 
 ASKS = Answer("", tool_calls=[ToolCall("weather", {"city": "Oslo"})])
 LONG = "An answer that is long enough to tell this conversation from any other one, wherever it is met. "
@@ -218,6 +221,46 @@ def test_a_cancelled_stream_keeps_its_text_once_in_the_trace_where_it_began(
     assert warlock.fetch(f"/api/conversations/{conversation['id']}/export").content.count(b"Zebra") == 1
 
 
+def test_a_stream_that_is_alive_at_shutdown_keeps_its_text_and_ends_its_turn(warlock, provider):
+    provider.queue(Answer("Zebra quagga okapi", pause_after=2))
+    script = f"""
+import httpx, traces
+traces.run("agent").__enter__()
+body = {{"model": "m", "stream": True, "messages": [{{"role": "user", "content": "Name some"}}]}}
+client = httpx.Client()
+request = client.build_request("POST", "{provider.url}/v1/chat/completions", json=body)
+lines = client.send(request, stream=True).iter_lines()
+next(line for line in lines if "Zebra" in line)
+"""
+    run_script(script, warlock=warlock.keys)
+    conversation = only_conversation(warlock)
+    assert [item["text"].strip() for item in items(conversation, "answer")] == ["Zebra"]
+    assert endings(conversation) == [("cancelled", 1)]
+
+
+def test_a_write_that_is_rolled_back_and_repeated_logs_each_event_once(
+    warlock, provider, openai_client, monkeypatch
+):
+    settle, failed = Conversations.settle, set()
+
+    def locked_at_first(self):
+        settle(self)
+        if len(failed) < 3:
+            failed.add(len(failed))
+            raise StoreUnavailable("locked", is_passing=True)
+
+    monkeypatch.setattr(Conversations, "settle", locked_at_first)
+    hold_sample(provider, openai_client)
+    conversation = only_conversation(warlock)
+    assert (len(failed), endings(conversation)) == (3, [("completed", 2), ("incomplete", 1)])
+    assert [len(items(conversation, kind)) for kind in ("request", "consent", "tool-ran", "compaction")] == [
+        3,
+        1,
+        1,
+        1,
+    ]
+
+
 def response(id, text=None, status="completed"):
     output = [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
     usage = {"input_tokens": 5, "output_tokens": 2} if text else None
@@ -256,9 +299,8 @@ def test_threads_in_one_session_never_log_a_result_before_its_call(warlock, chat
 
     def loop(number):
         talk = chat()
-        talk.provider = type("Unscripted", (), {"queue": staticmethod(lambda reply: None)})
         with traces.run("agent", session_id="s"):
-            talk.give(talk.say(f"Task {number}"), "cold")
+            talk.give(talk.say(f"Task {number}", None), "cold", None)
 
     threads = [threading.Thread(target=loop, args=[number]) for number in range(12)]
     for thread in threads:

@@ -46,6 +46,15 @@ def test_a_denial_sent_as_an_error_is_no_failure_but_an_error_is(warlock, provid
     ]
 
 
+def test_a_result_finds_its_call_when_the_app_rewrites_the_id(warlock, chat):
+    talk = chat()
+    asked = talk.say("Weather?", Answer("", tool_calls=[ToolCall("weather", {})]))
+    asked.id = talk.messages[-1]["tool_calls"][0]["id"] = "the-apps-own"
+    talk.give(asked, "cold")
+    assert [item["text"] for item in items(only_conversation(warlock), "tool-result")] == ["cold"]
+    assert warlock.runs()[0]["toolCalls"] == 1
+
+
 def test_a_tool_run_while_its_stream_is_open_is_logged_after_its_call(warlock, provider, openai_client):
     provider.queue(ASKS)
     with traces.run("agent"):

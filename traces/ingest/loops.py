@@ -17,7 +17,7 @@ from traces.snapshot import clip
 from traces.store.batch import Batch
 from traces.store.models.runs import Handoff
 from traces.store.run_writes import Runs
-from traces.transcript.history import MAX_REARRANGED
+from traces.transcript.history import MAX_REARRANGED, History
 
 if TYPE_CHECKING:
     from traces.ingest.calls import Call
@@ -57,7 +57,7 @@ def place(batch: Batch, call: "Call") -> Placed:
         name=name_of(call, round),
         attributes=call.span.attributes | {"round": round},
     )
-    tools = _infer_tools(batch, previous, results, span) if previous and not answered else []
+    tools = _infer_tools(batch, previous, results, span, call.history) if previous and not answered else []
     return Placed(span, previous, tools)
 
 
@@ -187,10 +187,13 @@ def asked_by(batch: Batch, span_id: str) -> Asked | None:
     return _decode(rows[0][0]) if rows else None
 
 
-def _infer_tools(batch: Batch, previous: Asked, results: list[Part], call: SpanRecord) -> list[SpanRecord]:
+def _infer_tools(
+    batch: Batch, previous: Asked, results: list[Part], call: SpanRecord, history: History
+) -> list[SpanRecord]:
     """A span for each tool that was answered. Only the gap between the two calls is known, so each fills it."""
     tools = []
-    for position, result in pair(previous.tools, [part for part in results if part.kind == "tool_result"]):
+    answers = [part for part in results if part.kind == "tool_result"]
+    for position, result in pair(previous.tools, answers, history.reply_parts()):
         call_id, name = previous.tools[position]
         consent = decisions.take_consent(batch, call_id or result.id)
         refused = consent in ("denied", "cancelled")
@@ -211,21 +214,27 @@ def _infer_tools(batch: Batch, previous: Asked, results: list[Part], call: SpanR
     return tools
 
 
-def pair(asked: list[tuple[str | None, str]], results: list[Part]) -> list[tuple[int, Part]]:
+def pair(
+    asked: list[tuple[str | None, str]], results: list[Part], resent: list[Part]
+) -> list[tuple[int, Part]]:
     """Match results to requests: by id, then by name, then in order where the wire has neither.
 
     Gives each answered request's position, with its result. Those that match none are left in `results`.
+    `resent` is the answer as the history has it, which names the tools of an app that rewrites their ids.
     """
+    names = {part.id: part.name for part in resent if part.kind == "tool_call" and part.id}
     found: dict[int, Part] = {}
     for rule in ("id", "name", "order"):
         for position, (call_id, name) in enumerate(asked):
-            fitting = (i for i, result in enumerate(results) if _fits(rule, call_id, name, result))
+            fitting = (i for i, result in enumerate(results) if _fits(rule, call_id, name, result, names))
             if position not in found and (index := next(fitting, None)) is not None:
                 found[position] = results.pop(index)
     return sorted(found.items())
 
 
-def _fits(rule: str, call_id: str | None, name: str, result: Part) -> bool:
+def _fits(rule: str, call_id: str | None, name: str, result: Part, names: dict[str, str | None]) -> bool:
     if rule == "id":
         return bool(call_id) and result.id == call_id and result.name in (None, name)
-    return result.name == name if rule == "name" else not (result.name or (call_id and result.id))
+    if rule == "name":
+        return (result.name or names.get(result.id or "")) == name
+    return not (result.name or (call_id and result.id))

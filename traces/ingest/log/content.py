@@ -16,6 +16,7 @@ from traces.masking import mask_headers, mask_text
 from traces.store.log.rows import pack
 from traces.transcript import provenance, wire
 from traces.transcript.log import holds_history
+from traces.transcript.notes import Note
 from traces.transcript.provenance import Section
 from traces.transcript.redaction import mask_json
 from traces.transcript.sent import Field, Mark, Sent, Setup, hash_of, mark_of, prompt_indexes, read_tools
@@ -161,7 +162,7 @@ def _sections(call: ModelCall, indexes: list[int]) -> tuple[list[Section], Store
 
 def _cut(call: ModelCall, text: str) -> list[Section]:
     masked = _mask_prompt(text)
-    notes: dict[str, declared.Note] = {}
+    notes: dict[str, Note] = {}
     for found, note in _declared_in(call, text):
         # The whole is masked first, since a secret may lie across the edge of a section.
         found = found if masked == text else mask_text(found)
@@ -170,7 +171,7 @@ def _cut(call: ModelCall, text: str) -> list[Section]:
     return provenance.cut(masked, notes) if notes else [Section(masked, provenance.UNLABELLED)]
 
 
-def _declared_in(call: ModelCall, prompt: str) -> Iterator[tuple[str, declared.Note]]:
+def _declared_in(call: ModelCall, prompt: str) -> Iterator[tuple[str, Note]]:
     owners = (call.span.record_id, call.span.trace_id or None)
     longest = len(prompt) + MAX_TRIMMED_CHARACTERS
     for pool in declared.pools:

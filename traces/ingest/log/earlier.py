@@ -36,6 +36,6 @@ def sent_by(
 def _reaches_back(log: Log, call_id: str) -> bool:
     """Whether the call's message list can be worked out from these events."""
     missing = log.chain.lineage(call_id)[-1].base
-    if missing in _sent:
+    if missing and missing in _sent:
         log.chain.start_from(missing, _sent[missing].hashes)
     return missing is None or missing in _sent

@@ -65,7 +65,9 @@ def log_results(
     }
     left = [call.history.message(index).parts[number] for index, number in places.values()]
     conversations, span, paired = batch.collector(Conversations), call.span, set()
-    for position, result in loops.pair([(ask.id, ask.name) for ask in asks], left):
+    for position, result in loops.pair(
+        [(ask.id, ask.name) for ask in asks], left, call.history.reply_parts()
+    ):
         ask, (index, number) = asks[position], places[id(result)]
         for event in _about_result(ask, result, call, index, hashes[index], number):
             conversations.append(head, ask.trace, span.started_at, event)

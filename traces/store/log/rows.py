@@ -90,7 +90,7 @@ def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, b
 
 
 def _bundled(conversation: str, keys: set[bytes] | None) -> dict[bytes, bytes]:
-    found = {}
+    found: dict[bytes, bytes] = {}
     for seq, hashes in select(
         "SELECT seq, hashes FROM warlock_bundle WHERE conversation = %s", [conversation]
     ):

@@ -134,7 +134,7 @@ def _step(batch: Batch) -> None:
         "SELECT seq, conversation, data FROM warlock_events WHERE seq > %s ORDER BY seq LIMIT %s",
         [batch.settings.get(SEARCHED_UP_TO, 0), ROWS_PER_STEP],
     )
-    by_conversation = defaultdict(list)
+    by_conversation: dict[str, list[events.Event]] = defaultdict(list)
     for _, conversation, data in found:
         by_conversation[conversation] += events.decode_lines(rows.event_lines(data))
     for conversation, log in by_conversation.items():

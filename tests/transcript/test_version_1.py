@@ -1,0 +1,58 @@
+"""A store and an export that the first release wrote. `tools/make_fixtures.py` made them."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+import traces
+from tests.transcript.chats import WEATHER, calls, changes, endings, items, only_conversation
+
+FOLDER = Path(__file__).parent / "version_1"
+EXPORT = (FOLDER / "export.json").read_bytes()
+
+
+@pytest.fixture
+def old_store(warlock, tmp_path):
+    (folder := tmp_path / "old").mkdir()
+    (folder / "warlock.sqlite3").write_bytes(gzip.decompress((FOLDER / "warlock.sqlite3.gz").read_bytes()))
+    warlock.configure(DATA_DIR=folder, DATABASE=None, TRACE_RETENTION_DAYS=36_500)
+
+
+@pytest.fixture
+def old_export(warlock):
+    warlock.send("POST", "/api/conversations/import", data=EXPORT, content_type="application/json")
+
+
+@pytest.mark.parametrize("source", ["old_store", "old_export"])
+def test_it_reads_as_it_did(warlock, request, source):
+    request.getfixturevalue(source)
+    conversation, (first, _, last) = only_conversation(warlock), calls(warlock)
+    assert [trace["model"] for trace in conversation["traces"]] == ["gpt-a", "gpt-b"]
+    assert endings(conversation) == [("completed", 2), ("incomplete", 1)]
+    assert not any(item.get("unreadable") for item in items(conversation))
+    assert [(item["text"], item["consent"]) for item in items(conversation, "tool-result")] == [
+        ("-3 °C", "approved")
+    ]
+    assert first["sections"] == [{"text": "Be brief.", "origin": "project", "label": "style"}]
+    assert (first["cost"], changes(last)) == (
+        0.00002,
+        [("model-changed", "gpt-b"), ("messages-dropped", None)],
+    )
+    assert warlock.get(f"/api/calls/{first['spanId']}/request") == {
+        "model": "gpt-a",
+        "messages": [
+            {"role": "system", "content": "Be brief."},
+            {"role": "user", "content": "Weather in Oslo?"},
+        ],
+        "tools": [WEATHER],
+    }
+    assert warlock.get(f"/api/conversations/{conversation['id']}/export") == json.loads(EXPORT)
+
+
+def test_the_old_store_takes_new_calls(warlock, old_store, chat):
+    with traces.run("later", session_id="sample"):
+        chat().say("Weather in Oslo?")
+    assert [run["name"] for run in warlock.runs()] == ["later", "forecast"]
+    assert calls(warlock)[-1]["position"] == 4
