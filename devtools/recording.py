@@ -47,6 +47,7 @@ class Recording(Timeline):
         self.http: HttpCopy | None = None
         self.attributes: dict[str, Any] = {}
         self.exception: Raised | None = None
+        self.failed_at = 0.0
         self.outcome: Status = "completed"
         self.renamed = False  # whether the app chose an id, which runs that are already stored lack
         self.ended_at: float | None = None
@@ -72,7 +73,7 @@ class Recording(Timeline):
         if self.outcome == "completed":
             self.outcome = status_of(error)
             if self.outcome in ("failed", "incomplete"):
-                self.exception = copy_exception(error)
+                self.failed_at, self.exception = time.time(), copy_exception(error)
             self.changed()
 
     @guarded

@@ -67,17 +67,16 @@ class _Draft:
         self._add_panels()
         if http:
             self.panels |= secrets.scrub_value(http.panels)
-        logs = [*map(_log_row, self.entries.get("logs", ()), self.panels.pop("logs", ()))]
-        mails = [
-            _mail_row(entry, mail | {"index": index})
-            for index, (entry, mail) in enumerate(
-                zip(self.entries.get("mails", ()), self.panels.pop("mails", ()), strict=True)
-            )
-        ]
+        logs, mails = self._own_rows("logs", _log_row), self._own_rows("mails", _mail_row)
         summary = self._summary()
         bodies = dumps(secrets.scrub_value(http.bodies)) if http and http.bodies else None
         columns = _columns(summary, recording.started_at)
         return Rows(columns, dumps(summary), dumps(self.panels), dumps(self.quotable), bodies, logs, mails)
+
+    def _own_rows(self, panel: str, row: Callable[[Entry, Json], Json]) -> list[Json]:
+        """Takes a panel out, for a table of its own."""
+        shown = zip(self.entries.get(panel, ()), self.panels.pop(panel, ()), strict=True)
+        return [row(entry, fields | {"index": index}) for index, (entry, fields) in enumerate(shown)]
 
     def _add_queries(self, entries: list[Entry]) -> None:
         queries, self.quotable["queries"] = queries_json(entries, self.recording.started_at, self.secrets)
@@ -92,7 +91,8 @@ class _Draft:
                     shapes.common(e, recording.started_at) | shape(e, secrets) for e in entries
                 ]
         if recording.exception:
-            self.quotable["exception"] = shapes.exception_json(recording.exception, secrets)
+            offset = {"offset": elapsed_ms(recording.started_at, recording.failed_at)}
+            self.quotable["exception"] = shapes.exception_json(recording.exception, secrets) | offset
         if recording.attributes:
             self.quotable["attributes"] = secrets.value(recording.attributes)
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import time
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path
@@ -17,6 +18,7 @@ from traces.store.requests import Json, RecordFilter
 from traces.store.runs import STATUSES
 
 LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")
+UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def record_filter(request: HttpRequest, background: bool = False) -> RecordFilter:
@@ -33,9 +35,18 @@ def record_filter(request: HttpRequest, background: bool = False) -> RecordFilte
         finding=finding and finding.lower(),
         has_runs=params.flag(request, "hasRuns") if params.text(request, "hasRuns") else None,
         min_duration=params.integer(request, "minDuration", 0) or None,
-        since=params.moment(request, "since"),
+        since=_since(request),
         until=params.moment(request, "until"),
     )
+
+
+def _since(request: HttpRequest) -> float | None:
+    since, last = params.moment(request, "since"), params.text(request, "last")
+    if last is None:
+        return since
+    if not (found := re.fullmatch(r"([0-9]{1,6}) ?([smhd])", last.lower())):
+        raise BadParameter("last must be a length of time, such as 30s, 5m, 1h or 7d.")
+    return max(since or 0, time.time() - int(found[1]) * UNIT_SECONDS[found[2]])
 
 
 def _statuses(request: HttpRequest) -> range | None:

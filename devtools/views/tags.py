@@ -26,6 +26,7 @@ FINDINGS = {
     "tool-error": ("tool error", "bad"),
     "schema-changed": ("schema changed", "info"),
     "n-plus-one": ("N+1", "warn"),
+    "duplicate-query": ("duplicate query", "warn"),
     "slow-query": ("slow query", "warn"),
 }
 

@@ -79,7 +79,8 @@ class Records:
             for mail in rows.mails:
                 batch.insert(Mail, seq=seq, **mail)
         batch.collector(RunOwners).adopt(record["id"])
-        batch.notice("background" if record["background"] else "request", {"id": record["id"]})
+        queued_by = {"requestId": record["request_id"]} if record["request_id"] else {}
+        batch.notice("background" if record["background"] else "request", {"id": record["id"], **queued_by})
 
 
 def sweep(batch: Batch) -> None:

@@ -18,6 +18,7 @@ from traces.times import from_iso, iso
 Json = dict[str, Any]
 
 ANY_FINDING = "any"
+NO_ROUTE = "(no route)"
 PANELS = ("queries", "logs", "cache", "mails", "templates", "http")
 MAX_RUN_FINDINGS = 100
 
@@ -28,7 +29,7 @@ class RecordFilter:
     kind: str | None = None
     text: str | None = None  # part of a request's path or a job's name, in any letter case
     method: str | None = None
-    route: str | None = None
+    route: str | None = None  # a pattern, or its `route_name`
     statuses: range | None = None
     outcome: str | None = None
     request_id: str | None = None  # a request's own id, the client's, or that of the one that queued a job
@@ -45,7 +46,6 @@ class RecordFilter:
             "kind": self.kind,
             "name__icontains": self.text,
             "method": self.method and self.method.upper(),
-            "route": self.route,
             "status__range": self.statuses and (self.statuses[0], self.statuses[-1]),
             "outcome": self.outcome,
             "run_count__gt" if self.has_runs else "run_count": None if self.has_runs is None else 0,
@@ -53,7 +53,9 @@ class RecordFilter:
             "started_at__gte": self.since,
             "started_at__lt": self.until,
         }
-        rows: QuerySet[Any] = Record.objects.filter(self._finding(), self._request(), **given(conditions))
+        rows: QuerySet[Any] = Record.objects.filter(
+            self._finding(), self._request(), self._route(), **given(conditions)
+        )
         return rows
 
     def _finding(self) -> Q:
@@ -64,11 +66,24 @@ class RecordFilter:
         kind = storable(f" {self.finding} ")
         return Q(finding_kinds__contains=kind) | Q(run_finding_kinds__contains=kind)
 
+    def _route(self) -> Q:
+        if self.route is None:
+            return Q()
+        wanted = storable(self.route)
+        return Q(route=None) if wanted == NO_ROUTE else Q(route__in=[wanted, wanted.removeprefix("/")])
+
     def _request(self) -> Q:
         if self.request_id is None:
             return Q()
         wanted = storable(self.request_id)
         return Q(id=wanted) | Q(request_id=wanted) | Q(client_request_id=wanted)
+
+
+def route_name(route: str | None) -> str:
+    """A name that is never empty, as the pattern of a home page is."""
+    if route is None:
+        return NO_ROUTE
+    return route if route.startswith("^") else f"/{route}"
 
 
 def given(conditions: Json) -> Json:

@@ -56,12 +56,12 @@ class SpanChart:
         self.axis = Axis(max(self._offset(span) + span["duration"] for span, _ in self.spans))
 
     def rows(self, start: int, count: int) -> list[tuple[Row, Span]]:
-        return [(self._row(span, depth), span) for span, depth in self.spans[start : start + count]]
+        return [(self.row(span, depth), span) for span, depth in self.spans[start : start + count]]
 
     def _offset(self, timed: Span) -> float:
         return ms_between(self.start, timed["startedAt"])
 
-    def _row(self, span: Span, depth: int) -> Row:
+    def row(self, span: Span, depth: int) -> Row:
         kind = span["type"] if span["type"] in KINDS else "span"
         has_content = kind == "model" and "reportedBy" not in span["attributes"]
         return Row(

@@ -1,0 +1,167 @@
+"""A record's waterfall: its entries, its runs' spans and its exception on one time axis."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from urllib.parse import quote
+
+from devtools.views.ai.spans import SpanChart, ms_between
+from devtools.views.links import href
+from devtools.views.records import labels
+from devtools.views.records.text import one_line
+from devtools.views.records.tree import Node, flatten
+from devtools.views.tags import FINDINGS
+from devtools.views.waterfall import Axis, Bar, Row
+from traces.store import requests, runs
+from traces.store.requests import Json
+
+MAX_RUNS = 200
+# Rows past the first chunk load as they are scrolled to.
+CHUNK = 100
+# A collected run may carry the times of another clock.
+CLOCK_SLACK_MS = 1000
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row, and what goes under its name."""
+
+    row: Row
+    at: str
+    site: object = None
+    site_is_local: bool = True
+    template: str | None = None
+    facts: Sequence[str] = ()
+    run_url: str = ""
+
+
+class RecordChart:
+    """With a `panel`, only that panel's entries."""
+
+    def __init__(self, record: Json, panel: str | None = None) -> None:
+        self.record, self.panel = record, panel
+        self.own_runs = [] if panel else [run for run in record["runs"] if self._ran_here(run)]
+        trees = filter(None, (runs.detail(run["traceId"]) for run in self.own_runs[:MAX_RUNS]))
+        charts = [SpanChart(tree) for tree in trees]
+        self.nodes = flatten(record, (panel,) if panel else requests.PANELS, charts)
+        self.axis = Axis(max([record["duration"], *(node.end_ms for node, _ in self.nodes)]))
+        for chart in charts:
+            chart.start, chart.axis = record["startedAt"], self.axis
+
+    def _ran_here(self, run: Json) -> bool:
+        offset_ms = ms_between(self.record["startedAt"], run["startedAt"])
+        return run.get("recordId", self.record["id"]) == self.record["id"] and offset_ms > -CLOCK_SLACK_MS
+
+    def lines(self, start: int) -> list[Line]:
+        return [self._line(node, depth) for node, depth in self.nodes[start : start + CHUNK]]
+
+    def later(self) -> list[tuple[str, str]]:
+        """The address and ids of each later chunk. The address changes as the record grows, which reloads it."""
+        revision = f"{len(self.nodes)}-{self.axis.duration_ms:.0f}-{sum(self.record['counts'].values())}"
+        return [
+            (
+                href("requests", self.record["id"], "rows", show=self.panel, start=start, revision=revision),
+                " ".join(node.id for node, _ in self.nodes[start : start + CHUNK]),
+            )
+            for start in range(CHUNK, len(self.nodes), CHUNK)
+        ]
+
+    @cached_property
+    def rows_of_queries(self) -> dict[int, str]:
+        """The id of the row that holds each query."""
+        nodes = (node for node, _ in self.nodes if node.panel == "queries")
+        return {query["index"]: node.id for node in nodes for query in node.entries}
+
+    @cached_property
+    def _finding_kinds(self) -> dict[str, list[str]]:
+        """By the id of the row that they are about."""
+        kinds = defaultdict(list)
+        for finding in (finding for run in self.own_runs for finding in run["findings"]):
+            kinds[f"span-{finding.get('spanId')}"].append(finding["kind"])
+        for finding in self.record["findings"]:
+            if finding["kind"] == "n-plus-one":
+                for index in finding.get("queries", ()):
+                    kinds[self.rows_of_queries.get(index, "")].append(finding["kind"])
+        return kinds
+
+    def _line(self, node: Node, depth: int) -> Line:
+        line = self._span_line(node, depth) if node.span else self._entry_line(node, depth)
+        found = [FINDINGS.get(kind, (kind, "info")) for kind in self._finding_kinds.get(node.id, ())]
+        if not depth and node.offset_ms > self.record["duration"]:
+            found.append(
+                ("after the response" if self.record["kind"] == "http" else "after the job", "muted")
+            )
+        return replace(line, row=replace(line.row, badges=list(dict.fromkeys([*line.row.badges, *found]))))
+
+    def _span_line(self, node: Node, depth: int) -> Line:
+        assert node.span and node.chart
+        attributes = dict(node.span["attributes"])
+        site = attributes.pop("callSite", None)  # It gets a link of its own, so the row's note leaves it out.
+        row = node.chart.row({**node.span, "attributes": attributes}, depth)
+        run_url = href("ai", run=node.chart.trace_id) + (f"#{quote(node.id)}" if depth else "")
+        return Line(
+            row,
+            node.span["startedAt"],
+            site,
+            site_is_local=not attributes.get("reported"),
+            run_url=run_url if row.kind == "model" or not depth else "",
+        )
+
+    def _entry_line(self, node: Node, depth: int) -> Line:
+        first, label = node.entries[0], labels.label(node.panel, node.entries)
+        kind, failed = labels.PANELS[node.panel][1], "error" in first or "exception" in first
+        row = Row(
+            id=node.id,
+            name=label.name,
+            kind=kind,
+            offset_ms=node.offset_ms,
+            duration_ms=None if kind == "log" else sum(entry["duration"] for entry in node.entries),
+            bars=self._bars(node.entries, "failed" if failed else kind),
+            depth=depth,
+            status="failed" if failed else "completed",
+            badges=label.badges,
+            details_url=self._details_url(node),
+        )
+        within = first.get("span") if not depth else None
+        facts = [*label.facts, *([f"in {one_line(within['name'])}"] if within else [])]
+        return Line(
+            row, first["startedAt"], first.get("callSite"), template=first.get("template"), facts=facts
+        )
+
+    def _details_url(self, node: Node) -> str:
+        if len(node.entries) == 1:
+            return href("requests", self.record["id"], node.panel, node.entries[0]["index"])
+        return href("requests", self.record["id"], "fold", node.id, show=self.panel, count=len(node.entries))
+
+    def _bars(self, entries: list[Json], kind: str) -> list[Bar]:
+        """One bar for each stretch of touching entries, so that a thousand queries draw few."""
+        bars: list[Bar] = []
+        for entry in entries:
+            bar = self.axis.bar(entry["offset"], entry["duration"], kind)
+            if bars and bar.x <= (last := bars[-1]).x + last.width:
+                bars[-1] = Bar(last.x, round(max(last.width, bar.x + bar.width - last.x), 2), kind)
+            else:
+                bars.append(bar)
+        return bars
+
+    def own_row(self, name: str) -> Row:
+        """The record itself. In a stream, the pale part is the time until its headers."""
+        record = self.record
+        kind = "request" if record["kind"] == "http" else "workflow"
+        colour = kind if record["outcome"] == "completed" else record["outcome"]
+        bars = [self.axis.bar(0, record["duration"], colour)]
+        if "timeToHeaders" in record:
+            bars.append(self.axis.bar(0, record["timeToHeaders"], "latency", "until the view returned"))
+        return Row("record", one_line(name), kind, 0, record["duration"], bars, status=record["outcome"])
+
+    def exception_row(self) -> Row | None:
+        if self.panel or not (raised := self.record.get("exception")):
+            return None
+        offset_ms = raised.get("offset", self.record["duration"])
+        name = one_line(": ".join(filter(None, [raised["type"], raised.get("message")])))
+        bars, url = (
+            [self.axis.bar(offset_ms, 0, "exception")],
+            href("requests", self.record["id"], "exception"),
+        )
+        return Row("exception", name, "exception", offset_ms, None, bars, status="failed", details_url=url)

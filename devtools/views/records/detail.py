@@ -1,0 +1,123 @@
+"""What the detail pane shows of one request or job."""
+
+from typing import Any
+
+from django.http import HttpRequest
+
+from devtools.views import params
+from devtools.views.links import here, href
+from devtools.views.records import bodies
+from devtools.views.records.chart import MAX_RUNS, RecordChart
+from devtools.views.records.labels import PANELS
+from devtools.views.records.text import counted
+from devtools.views.records.toolbar import KIND
+from traces.store import requests
+from traces.store.requests import Json, RecordFilter
+
+SIDES = ("request", "response")
+LISTED = 20  # runs, and jobs
+OPEN_FINDINGS = 5
+
+
+def title(record: Json) -> str:
+    return f"{record['method']} {record['path']}" if record["kind"] == "http" else str(record["name"])
+
+
+def context(request: HttpRequest, record: Json) -> dict[str, Any]:
+    is_request = record["kind"] == "http"
+    show = params.choice(request, "show", (*PANELS, *SIDES) if is_request else PANELS)
+    chart = RecordChart(record, show if show in PANELS else None)
+    findings = _findings(request, record, chart)
+    return {
+        "record": record,
+        "title": title(record),
+        "is_request": is_request,
+        "show": show,
+        "views": _views(request, record, show),
+        "findings": findings[:OPEN_FINDINGS],
+        "more_findings": findings[OPEN_FINDINGS:],
+        "raised_at": _innermost_app_line(record.get("exception", {})),
+        "route": requests.route_name(record.get("route")),
+        "kind": KIND.options.get(record["kind"], record["kind"]),
+        "call_count": sum(run["calls"] for run in record["runs"]),
+        "runs": record["runs"][:LISTED],
+        **(_jobs(record) if is_request else _queued_by(record)),
+        **(_side(record, show) if show in SIDES else _timeline(chart)),
+    }
+
+
+def _views(request: HttpRequest, record: Json, show: str | None) -> list[tuple[str, int | None, str, bool]]:
+    """The title, count, address and whether it is the one shown."""
+    counts = record["counts"]
+    views: list[tuple[str | None, str, int | None]] = [(None, "Timeline", None)]
+    views += [
+        (name, PANELS[name][0], counts.get(name, 0)) for name in PANELS if name in counts or name == show
+    ]
+    views += [(side, side.title(), None) for side in SIDES if record["kind"] == "http"]
+    return [(label, count, here(request, show=name), name == show) for name, label, count in views]
+
+
+def _findings(request: HttpRequest, record: Json, chart: RecordChart) -> list[Json]:
+    """Each with the address of its spot. One about a model call leads to that call by itself."""
+    show = params.text(request, "show")
+    on_page = here(request, show="queries" if chart.panel == "queries" else None) if show else ""
+    rows = (chart if chart.panel in (None, "queries") else RecordChart(record)).rows_of_queries
+    found = []
+    for finding in record["findings"]:
+        if "traceId" not in finding:
+            listed = [rows[index] for index in finding["queries"]]
+            finding = finding | {"href": f"{on_page}#{listed[0]}" if listed else ""}
+        elif "spanId" not in finding:
+            finding = finding | {"href": href("ai", run=finding["traceId"])}
+        found.append(finding)
+    return found
+
+
+def _innermost_app_line(raised: Json) -> str | None:
+    frames = [frame for frame in raised.get("frames", ()) if frame["app"]]
+    return f"{frames[-1]['file']}:{frames[-1]['line']}" if frames else None
+
+
+def _jobs(record: Json) -> dict[str, Any]:
+    where = RecordFilter(background=True, request_id=record["id"])
+    total, jobs = requests.page(where, LISTED)
+    return {"jobs": jobs[::-1], "job_count": total}
+
+
+def _queued_by(record: Json) -> dict[str, Any]:
+    return {"request_kept": bool(requests.kept(filter(None, [record.get("requestId")])))}
+
+
+def _timeline(chart: RecordChart) -> dict[str, Any]:
+    record = chart.record
+    dropped = [
+        f"{count:,} of {counted(record['counts'][panel], *PANELS[panel][2:])}"
+        for panel, count in record.get("dropped", {}).items()
+        if chart.panel in (None, panel)
+    ]
+    if len(chart.own_runs) > MAX_RUNS:
+        dropped.append(f"{len(chart.own_runs) - MAX_RUNS:,} of {len(chart.own_runs):,} AI runs")
+    return {
+        "axis": chart.axis,
+        "own_row": chart.own_row(title(record)),
+        "lines": chart.lines(0),
+        "later": chart.later(),
+        "exception_row": chart.exception_row(),
+        "dropped": dropped,
+    }
+
+
+def _side(record: Json, side: str) -> dict[str, Any]:
+    return {
+        "headers": record[f"{side}Headers"],
+        "body": bodies.readable(record.get(f"{side}Body")),
+        "query": bodies.query_pairs(record.get("query", "")) if side == "request" else [],
+        "empty": _had_no_body(record, side),
+    }
+
+
+def _had_no_body(record: Json, side: str) -> bool:
+    headers = record[f"{side}Headers"]
+    if side == "request":
+        return headers.get("content-length", "0") == "0" and "transfer-encoding" not in headers
+    return headers.get("content-length") == "0" or record.get("status") in (204, 304)

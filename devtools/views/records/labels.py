@@ -1,0 +1,108 @@
+"""What a row says about an entry of each panel, or about a fold of alike ones."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from devtools.views.filters import duration
+from devtools.views.records import sql
+from devtools.views.records.text import counted, one_line
+from devtools.views.tags import HTTP_TONES
+from devtools.watchers.sql import SLOW_S
+from traces.store.requests import Json
+
+Badge = tuple[str, str]
+
+# Each panel's title, the kind of its rows, and its entries' name in the singular and the plural.
+PANELS = {
+    "queries": ("SQL", "sql", "query", "queries"),
+    "logs": ("Logs", "log", "log line", "log lines"),
+    "cache": ("Cache", "cache", "cache operation", "cache operations"),
+    "mails": ("Mail", "mail", "mail", "mails"),
+    "templates": ("Templates", "template", "template render", "template renders"),
+    "http": ("HTTP", "http", "outgoing request", "outgoing requests"),
+}
+_LEVEL_TONES = ((logging.ERROR, "bad"), (logging.WARNING, "warn"), (logging.INFO, "info"))
+
+
+@dataclass
+class Label:
+    name: str
+    badges: list[Badge] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+
+
+def label(panel: str, entries: list[Json]) -> Label:
+    first = entries[0]
+    found = _LABELS[panel](entries)
+    if len(entries) > 1:
+        found.badges.insert(0, (f"{len(entries):,} similar", "muted"))
+    if error := first.get("error") or first.get("exception"):
+        found.badges.append((error["type"], "bad"))
+    if others := first.get("span", {}).get("alternatives"):
+        found.facts.append(one_line(f"may instead belong to {', '.join(dict.fromkeys(others))}"))
+    return found
+
+
+def level_tone(level: int) -> str:
+    return next((tone for lowest, tone in _LEVEL_TONES if level >= lowest), "muted")
+
+
+def _query(queries: list[Json]) -> Label:
+    first, alone = queries[0], len(queries) == 1
+    found = Label(sql.summary(first, values=alone))
+    if copies := sum("duplicateOf" in query for query in queries):
+        found.badges.append(("duplicate" if alone else counted(copies, "duplicate"), "warn"))
+    slowest_ms = max(query["duration"] for query in queries)
+    if slowest_ms >= SLOW_S * 1000:
+        found.badges.append(("slow" if alone else f"slowest {duration(slowest_ms)}", "warn"))
+    if all("rows" in query for query in queries):
+        found.facts.append(counted(sum(query["rows"] for query in queries), "row"))
+    if alone and "paramSets" in first:
+        found.facts.append(counted(first["paramSets"], "set of values", "sets of values"))
+    if first["alias"] != "default":
+        found.facts.append(f"on {first['alias']}")
+    return found
+
+
+def _log(logs: list[Json]) -> Label:
+    log = logs[0]
+    badge = (log["level"].lower(), level_tone(log["levelNumber"]))
+    return Label(one_line(log["message"]) or "(empty message)", [badge], [log["logger"]])
+
+
+def _cache(operations: list[Json]) -> Label:
+    first = operations[0]
+    badges = [(first["result"], "ok" if first["result"] == "hit" else "muted")] if "result" in first else []
+    return Label(one_line(f"{first['operation']} {first.get('key', '')}"), badges)
+
+
+def _mail(mails: list[Json]) -> Label:
+    mail = mails[0]
+    badges = [("not sent", "bad")] if mail.get("sent") is False else []
+    recipients = one_line(", ".join(map(str, [*mail["to"], *mail["cc"], *mail["bcc"]])))
+    return Label(one_line(mail.get("subject") or "(no subject)"), badges, [f"to {recipients or 'nobody'}"])
+
+
+def _template(renders: list[Json]) -> Label:
+    return Label(one_line(renders[0].get("name") or "(a template from a string)"))
+
+
+def _http(requests: list[Json]) -> Label:
+    sent = requests[0]
+    found = Label(one_line(f"{sent['method']} {sent['url']}"))
+    if "status" in sent:
+        found.badges.append((str(sent["status"]), HTTP_TONES.get(sent["status"] // 100, "muted")))
+    if sent.get("pending"):
+        found.badges.append(("pending", "info"))
+    return found
+
+
+_LABELS: dict[str, Callable[[list[Json]], Label]] = {
+    "queries": _query,
+    "logs": _log,
+    "cache": _cache,
+    "mails": _mail,
+    "templates": _template,
+    "http": _http,
+}

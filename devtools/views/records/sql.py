@@ -1,0 +1,115 @@
+"""Recorded queries for reading: values filled in, laid out and coloured. None of this is ever run."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import sqlparse
+from django.utils.html import escape, format_html
+from django.utils.safestring import mark_safe
+from sqlparse import lexer, tokens
+from sqlparse.exceptions import SQLParseError
+
+from devtools.views.records.text import one_line
+from traces.store.requests import Json
+
+# sqlparse takes about a tenth of a second for this much.
+MAX_FORMATTED_CHARACTERS = 4000
+LISTED_VALUES = 12
+
+_PLACEHOLDER = re.compile(r"%(?:%|s|\((\w+)\)s)")
+_STRING = r"'(?:[^']++|'')*+'"
+_VALUE = re.compile(rf"{_STRING}|-?\d++(?:\.\d++)?|%s|NULL")
+_ITEM = rf"(?:{_VALUE.pattern})"
+_LONG_LIST = re.compile(
+    rf"""{_STRING}|"[^"]*+"|\(((?:{_ITEM},\s*+){{{LISTED_VALUES}}})((?:{_ITEM},\s*+){{3,}}+{_ITEM})(?=\))"""
+)
+_COLUMNS = re.compile(
+    r"""^(SELECT (?:DISTINCT )?)(?:[\w"`.]++(?: AS [\w"`]++)?, )++[\w"`.]++(?: AS [\w"`]++)?(?= FROM )"""
+)
+_NAME = re.compile(rf"""({_STRING})|(?:["`]\w++["`]\.)?["`](\w++)["`]""")
+_COLOURS = (
+    (tokens.Keyword, "keyword"),
+    (tokens.String.Single, "value"),
+    (tokens.Number, "value"),
+    (tokens.Name.Placeholder, "value"),
+    (tokens.Comment, "comment"),
+)
+
+
+def literal(value: Any) -> str:
+    if value is None:
+        return "NULL"
+    if isinstance(value, bool | int | float):
+        return str(value).upper() if isinstance(value, bool) else str(value)
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "'{}'".format(text.replace("'", "''"))
+
+
+def with_values(query: Json) -> str:
+    """The statement with each kept value in its place. One that ran many times keeps its placeholders."""
+    sql: str = query["sql"]
+    params = query.get("params")
+    if query.get("many") or not isinstance(params, list | dict):
+        return sql
+    values, positions = params if isinstance(params, dict) else dict(enumerate(params)), count()
+
+    def fill(found: re.Match[str]) -> str:
+        if found[0] == "%%":
+            return "%"
+        slot = found[1] or next(positions)
+        return literal(values[slot]) if slot in values else found[0]
+
+    return _PLACEHOLDER.sub(fill, sql)
+
+
+def summary(query: Json, values: bool = True) -> str:
+    """One line, without a list of plain columns, quotes around names, or the table before each column."""
+    short = query | {"sql": _COLUMNS.sub(r"\1…", query["sql"])[:1000]}
+    short["sql"] = _NAME.sub(lambda found: found[1] or found[2], short["sql"])
+    return one_line(with_values(short) if values else short["sql"].replace("%s", "?"))
+
+
+def parameters(query: Json) -> list[tuple[object, str]]:
+    """Each value by its name or position. For `executemany`, each set of values."""
+    params = query.get("params")
+    if params is None:
+        return []
+    listed = params if isinstance(params, list) else [params]
+    named = params.items() if isinstance(params, dict) else enumerate(listed, 1)
+    return [(name, _value_set(value) if query.get("many") else literal(value)) for name, value in named]
+
+
+def _value_set(values: Any) -> str:
+    return f"({', '.join(map(literal, values))})" if isinstance(values, list) else literal(values)
+
+
+def formatted(query: Json) -> str:
+    """HTML. A comment marks each place where something is left out."""
+    sql = _LONG_LIST.sub(_shortened, with_values(query))
+    shown, rest = sql[:MAX_FORMATTED_CHARACTERS], len(sql) - MAX_FORMATTED_CHARACTERS
+    html = "".join(_coloured(_laid_out(shown)))
+    if rest > 0:
+        html += format_html('\n<span class="sql-comment">/* {} more characters */</span>', f"{rest:,}")
+    return mark_safe(html)
+
+
+def _shortened(found: re.Match[str]) -> str:
+    if found[1] is None:
+        return found[0]
+    return f"({found[1]}/* {len(_VALUE.findall(found[2])):,} more */"
+
+
+def _laid_out(sql: str) -> str:
+    try:
+        return str(sqlparse.format(sql, reindent=True, wrap_after=72))
+    except SQLParseError:  # It refuses very deep nesting.
+        return sql
+
+
+def _coloured(sql: str) -> Iterator[str]:
+    for kind, text in lexer.tokenize(sql):
+        colour = next((name for family, name in _COLOURS if kind in family), None)
+        yield format_html('<span class="sql-{}">{}</span>', colour, text) if colour else escape(text)
