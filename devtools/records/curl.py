@@ -8,7 +8,7 @@ from urllib.parse import quote
 Json = dict[str, Any]
 
 # cURL sets these itself, and the body that is shown is decoded.
-_LEFT_OUT = {
+LEFT_OUT = {
     "host",
     "content-length",
     "connection",
@@ -27,11 +27,11 @@ def curl_command(record: Json) -> str:
     headers = [
         ("--header", f"{name}: {value}")
         for name, value in record["requestHeaders"].items()
-        if name not in _LEFT_OUT and not (form and name == "content-type") and not name.startswith("@")
+        if name not in LEFT_OUT and not (form and name == "content-type") and not name.startswith("@")
     ]
     data = [("--data-raw", body["text"])] if "text" in body else form
     options = [*_method(record["method"], bool(data)), ("--url", url), *headers, *data]
-    lines = [" ".join(map(_quoted, option)) for option in options]
+    lines = [" ".join(map(quoted, option)) for option in options]
     return _warning(record, body) + "curl --globoff " + " \\\n  ".join(lines)
 
 
@@ -57,7 +57,8 @@ def _warning(record: Json, body: Json) -> str:
     return "# The body was not recorded.\n" if "omitted" in body or (had_body and not body) else ""
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
+    """One word for bash or zsh."""
     if text.isprintable():
         return shlex.quote(text)
     # A control character that is pasted into a terminal may act, so it is spelt out.

@@ -1,11 +1,13 @@
 """`/api/calls` and `/api/conversations`: the only routes of the JSON API that carry content."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from devtools.records import resending
 from devtools.views import params
 from devtools.views.bodies import read_body
 from devtools.views.responses import failure, json_response, no_content
@@ -39,6 +41,17 @@ def call_request(request: HttpRequest, span_id: str) -> HttpResponse:
         return HttpResponse(_kept(calls.request_body(span_id), "call"), content_type="application/json")
     except Damaged:
         return failure(request, 409, "A part of this request fails its hash, so it cannot be shown as sent.")
+
+
+def call_as_code(request: HttpRequest, span_id: str, write: Callable[..., str]) -> HttpResponse:
+    shown = _kept(calls.detail(span_id, max_text=0), "call")
+    if reason := resending.refusal(shown):
+        return failure(request, 409, reason)
+    if (sent := call_request(request, span_id)).status_code != 200:
+        return sent
+    is_imported = "imported" in _kept(conversations.row(shown["conversationId"]), "call")
+    code = write(shown, sent.content, is_imported)
+    return HttpResponse(code.encode(errors="replace"), content_type="text/plain; charset=utf-8")
 
 
 def call_changes(request: HttpRequest, span_id: str) -> HttpResponse:
@@ -110,6 +123,8 @@ def import_conversation(request: HttpRequest) -> HttpResponse:
 
 urlpatterns = [
     path("api/calls/<path:span_id>/request", call_request),
+    path("api/calls/<path:span_id>/curl", call_as_code, {"write": resending.as_curl}),
+    path("api/calls/<path:span_id>/python", call_as_code, {"write": resending.as_python}),
     path("api/calls/<path:span_id>/changes", call_changes),
     path("api/calls/<path:span_id>", call),
     path("api/parts/<path:span_id>/<str:hash>/<int:index>", part),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from traces.findings.evidence import with_evidence
 from traces.store.connection import session
 from traces.store.log import rows
-from traces.transcript import exposure
+from traces.transcript import exposure, tokens
 from traces.transcript.log import Call, Log
 from traces.transcript.sent import hash_of
 from traces.transcript.showing import Json
@@ -36,7 +36,7 @@ def detail(span_id: str, max_text: int | None = None) -> Json | None:
         findings = with_evidence(
             shown, found, lambda id: (log, log.calls[id]) if id in log.calls else find(id)
         )
-        return shown | {"findings": findings}
+        return shown | {"findings": findings, "tokens": tokens.of_call(shown)}
 
 
 def request_body(span_id: str) -> bytes | None:

@@ -9,6 +9,7 @@ from traces.store.log import rows
 from traces.store.log.writes import decode_head
 from traces.store.models.log import Conversation
 from traces.times import iso
+from traces.transcript import tokens
 from traces.transcript.cards import call_card
 from traces.transcript.items import Transcript
 from traces.transcript.showing import Json, compact
@@ -70,7 +71,10 @@ def transcript(
         window = range(offset + 1, offset + 1 + (len(log.events) if limit is None else limit))
         cards = [call_card(log, call) for call in log.calls.values()] if with_calls else None
         return summary | compact(
-            offset=offset, calls=cards, traces=Transcript(log, window, max_text).traces()
+            offset=offset,
+            calls=cards,
+            contextGrowth=tokens.growth(log),
+            traces=Transcript(log, window, max_text).traces(),
         )
 
 

@@ -1,0 +1,88 @@
+"""Word-level differences between two texts, with long unchanged stretches folded."""
+
+import re
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from traces.transcript.chain import shared_start
+
+CONTEXT_CHARACTERS = 110
+MIN_FOLDED_CHARACTERS = 120
+# Matching is quadratic at worst, so past this many lines or words a stretch counts as replaced.
+MAX_MATCHED = 2500
+
+# Scripts that are written without spaces are compared by character.
+_LETTERS = r"[^\W\u0e00-\u0e7f\u2e80-\u9fff]+"
+_WORD = re.compile(rf"{_LETTERS}(?:[:.'\u2019-]{_LETTERS})*|\s+|.")
+
+
+class Piece(NamedTuple):
+    kind: Literal["same", "folded", "removed", "added"]
+    text: str
+
+
+class _Pair(NamedTuple):
+    old: str
+    new: str
+
+
+def word_diff(before: str, after: str) -> list[Piece]:
+    """Without the added pieces, the texts join to `before`; without the removed ones, to `after`."""
+    pairs = [
+        pair
+        for old, new in _align(before.splitlines(keepends=True), after.splitlines(keepends=True))
+        for pair in ([_Pair(old, new)] if old == new else _align(_WORD.findall(old), _WORD.findall(new)))
+    ]
+    runs = list(_runs(pairs))
+    pieces: list[Piece] = []
+    for index, (old, new) in enumerate(runs):
+        if old == new:
+            pieces += _fold(old, is_first=index == 0, is_last=index == len(runs) - 1)
+        else:
+            pieces += [Piece("removed", old), Piece("added", new)]
+    return [piece for piece in pieces if piece.text]
+
+
+def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
+    start = shared_start(old, new)
+    end = shared_start(old[start:][::-1], new[start:][::-1])
+    head, tail = "".join(old[:start]), "".join(old[len(old) - end :])
+    old, new = old[start : len(old) - end], new[start : len(new) - end]
+    yield _Pair(head, head)
+    if max(len(old), len(new)) > MAX_MATCHED:
+        yield _Pair("".join(old), "".join(new))
+    else:
+        for _, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
+            yield _Pair("".join(old[i:j]), "".join(new[k:m]))
+    yield _Pair(tail, tail)
+
+
+def _runs(pairs: list[_Pair]) -> Iterator[_Pair]:
+    """Neighbours of one kind, joined. A lone space between two changes is part of them."""
+    pairs = [pair for pair in pairs if any(pair)]
+    differs = [False, *(old != new for old, new in pairs), False]
+
+    def is_changed(index: int) -> bool:
+        return differs[index + 1] or (pairs[index].old == " " and differs[index] and differs[index + 2])
+
+    for _, indexes in groupby(range(len(pairs)), is_changed):
+        yield _Pair(*map("".join, zip(*(pairs[index] for index in indexes), strict=True)))
+
+
+def _fold(text: str, *, is_first: bool, is_last: bool) -> list[Piece]:
+    start = 0 if is_first else _break_near(text, CONTEXT_CHARACTERS)
+    stop = len(text) if is_last else _break_near(text, len(text) - CONTEXT_CHARACTERS)
+    if stop - start < MIN_FOLDED_CHARACTERS:
+        return [Piece("same", text)]
+    return [Piece("same", text[:start]), Piece("folded", text[start:stop]), Piece("same", text[stop:])]
+
+
+def _break_near(text: str, position: int) -> int:
+    """The start of a line close to that position, else of a word."""
+    reach = CONTEXT_CHARACTERS // 2
+    for gap in "\n ":
+        if (found := text.find(gap, max(position - reach, 0), max(position + reach, 0))) >= 0:
+            return found + 1
+    return max(position, 0)
