@@ -12,7 +12,7 @@ from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks, m
 from devtools.views.filters import pretty_json
 from devtools.views.links import href
 from traces.store import requests, runs
-from traces.store.log import calls, conversations
+from traces.store.log import calls, conversations, rows
 from traces.transcript.showing import Json
 
 NEWEST_MESSAGES = 20
@@ -36,7 +36,7 @@ def opened(span_id: str) -> Json:
     call = load(span_id)
     sections = [_section(call, index) for index, s in enumerate(call["sections"]) if not s.get("separator")]
     return call | {
-        "findings": transcript.findings(call),
+        "findings": [_linked(finding, call) for finding in transcript.findings(call)],
         "links": _links(call),
         "is_local": call["source"] == "wire"
         and "imported" not in (conversations.row(call["conversationId"]) or {}),
@@ -51,6 +51,14 @@ def opened(span_id: str) -> Json:
         "prompt_bar": charts.prompt_bar(call["tokens"]),
         "split_bar": charts.split_bar(call["tokens"]),
     }
+
+
+def _linked(finding: Json, call: Json) -> Json:
+    """The changes from the call before are on this page already. Those from any other are a link away."""
+    other = finding.get("comparedWith")
+    if isinstance(other, str) and other != call.get("previous") and rows.conversation_of(other):
+        return finding | {"href": href("traces/-/compare", a=other, b=call["spanId"])}
+    return finding
 
 
 def _links(call: Json) -> Json:
@@ -134,13 +142,13 @@ def _history(call: Json, *, is_held: bool, stop: int | None = None) -> Json:
     stop = len(messages) if stop is None else min(stop, len(messages))
     start = max(stop - count, 0)
     prefix = f"call-{call['position']}-{'held' if is_held else 'message'}"
-    rows = [
+    lines = [
         message_row(messages[n], f"{prefix}-{n}", is_open=not is_held and n == len(messages) - 1)
         | {"number": None if is_held else messages[n]["index"] + 1}
         for n in range(start, stop)
     ]
     url = href("traces/-/messages", call=call["spanId"], stop=start, held=int(is_held))
-    return {"rows": rows, "earlier": start, "earlier_url": url}
+    return {"rows": lines, "earlier": start, "earlier_url": url}
 
 
 def earlier_messages(request: HttpRequest) -> HttpResponse:

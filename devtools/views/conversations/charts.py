@@ -6,7 +6,7 @@ from itertools import accumulate
 from traces.transcript.showing import Json
 
 MAX_NAMED_SECTIONS = 5
-MIN_COLUMNS = 8
+MIN_COLUMNS = 4
 BAR_WIDTH = 0.8
 MAX_SPACED_COLUMNS = 60
 

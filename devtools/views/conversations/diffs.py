@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 from traces.transcript.chain import shared_start
 
 CONTEXT_CHARACTERS = 110
-MIN_FOLDED_CHARACTERS = 120
+CONTEXT_LINES = 3
+MIN_FOLDED_CHARACTERS = 100
 # Matching is quadratic at worst, so past this many lines or words a stretch counts as replaced.
 MAX_MATCHED = 2500
 
@@ -72,8 +73,12 @@ def _runs(pairs: list[_Pair]) -> Iterator[_Pair]:
 
 
 def _fold(text: str, *, is_first: bool, is_last: bool) -> list[Piece]:
-    start = 0 if is_first else _break_near(text, CONTEXT_CHARACTERS)
-    stop = len(text) if is_last else _break_near(text, len(text) - CONTEXT_CHARACTERS)
+    below = len(text.split("\n", CONTEXT_LINES + 1)[-1])
+    above = len(text.rsplit("\n", CONTEXT_LINES + 1)[0]) + 1
+    start, stop = _break_near(text, CONTEXT_CHARACTERS), _break_near(text, len(text) - CONTEXT_CHARACTERS)
+    if text.count("\n") > CONTEXT_LINES:
+        start, stop = min(start, len(text) - below), max(stop, above)
+    start, stop = 0 if is_first else start, len(text) if is_last else stop
     if stop - start < MIN_FOLDED_CHARACTERS:
         return [Piece("same", text)]
     return [Piece("same", text[:start]), Piece("folded", text[start:stop]), Piece("same", text[stop:])]
