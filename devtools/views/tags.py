@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import PureWindowsPath
 from typing import Any
 
 from django.template import Context, Library
@@ -73,14 +74,15 @@ def short_site(site: object) -> str:
 
 
 @register.simple_tag
-def call_site(site: object, at: object = None, local: object = True) -> str:
+def call_site(site: object, at: object = None, local: object = True, brief: bool = False) -> str:
     """A `file:line` that opens its source. `at` is when it ran; one from elsewhere is not `local`."""
     if not site:
         return ""
+    shown = PureWindowsPath(str(site)).name if brief else short_site(site)  # It splits at either slash.
     if not local:
-        return format_html('<code class="call-site" title="{}">{}</code>', site, short_site(site))
+        return format_html('<code class="call-site" title="{}">{}</code>', site, shown)
     link = '<a class="call-site" href="{}" data-source title="{}">{}</a>'
-    return format_html(link, links.href("source", site=site, at=at), site, short_site(site))
+    return format_html(link, links.href("source", site=site, at=at), site, shown)
 
 
 @register.inclusion_tag("partials/copy.html")

@@ -1,7 +1,6 @@
 """A record's waterfall: its entries, its runs' spans and its exception on one time axis."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from urllib.parse import quote
@@ -13,7 +12,7 @@ from devtools.views.records.text import one_line
 from devtools.views.records.tree import Node, flatten
 from devtools.views.tags import FINDINGS
 from devtools.views.waterfall import Axis, Bar, Row
-from traces.store import requests, runs
+from traces.store import runs
 from traces.store.requests import Json
 
 MAX_RUNS = 200
@@ -25,15 +24,15 @@ CLOCK_SLACK_MS = 1000
 
 @dataclass(frozen=True)
 class Line:
-    """A row, and what goes under its name."""
+    """A row, with the code that it came from, and the text and links that go under its name."""
 
     row: Row
     at: str
     site: object = None
-    site_is_local: bool = True
-    template: str | None = None
-    facts: Sequence[str] = ()
+    is_local: bool = True
+    note: str = ""
     run_url: str = ""
+    curl_url: str = ""
 
 
 class RecordChart:
@@ -44,7 +43,7 @@ class RecordChart:
         self.own_runs = [] if panel else [run for run in record["runs"] if self._ran_here(run)]
         trees = filter(None, (runs.detail(run["traceId"]) for run in self.own_runs[:MAX_RUNS]))
         charts = [SpanChart(tree) for tree in trees]
-        self.nodes = flatten(record, (panel,) if panel else requests.PANELS, charts)
+        self.nodes = flatten(record, panel, charts)
         self.axis = Axis(max([record["duration"], *(node.end_ms for node, _ in self.nodes)]))
         for chart in charts:
             chart.start, chart.axis = record["startedAt"], self.axis
@@ -86,6 +85,8 @@ class RecordChart:
         return kinds
 
     def _line(self, node: Node, depth: int) -> Line:
+        if not node.span and not node.entries:
+            return self._exception_line(node)
         line = self._span_line(node, depth) if node.span else self._entry_line(node, depth)
         found = [FINDINGS.get(kind, (kind, "info")) for kind in self._finding_kinds.get(node.id, ())]
         if not depth and node.offset_ms > self.record["duration"]:
@@ -96,16 +97,21 @@ class RecordChart:
 
     def _span_line(self, node: Node, depth: int) -> Line:
         assert node.span and node.chart
+        # These two have places of their own, so the note leaves them out.
         attributes = dict(node.span["attributes"])
-        site = attributes.pop("callSite", None)  # It gets a link of its own, so the row's note leaves it out.
+        site, origin = attributes.pop("callSite", None), attributes.pop("origin", None)
         row = node.chart.row({**node.span, "attributes": attributes}, depth)
+        badges = [*row.badges, *([(one_line(str(origin)), labels.PLAIN)] if origin else [])]
         run_url = href("ai", run=node.chart.trace_id) + (f"#{quote(node.id)}" if depth else "")
+        is_local = not attributes.get("reported")
         return Line(
-            row,
+            replace(row, note="", badges=badges),
             node.span["startedAt"],
             site,
-            site_is_local=not attributes.get("reported"),
+            is_local,
+            row.note,
             run_url=run_url if row.kind == "model" or not depth else "",
+            curl_url=href("api/calls", node.span["spanId"], "curl") if row.link and is_local else "",
         )
 
     def _entry_line(self, node: Node, depth: int) -> Line:
@@ -123,11 +129,21 @@ class RecordChart:
             badges=label.badges,
             details_url=self._details_url(node),
         )
-        within = first.get("span") if not depth else None
-        facts = [*label.facts, *([f"in {one_line(within['name'])}"] if within else [])]
-        return Line(
-            row, first["startedAt"], first.get("callSite"), template=first.get("template"), facts=facts
+        return Line(row, first["startedAt"], first.get("callSite"), note=labels.whereabouts(first, not depth))
+
+    def _exception_line(self, node: Node) -> Line:
+        raised = self.record["exception"]
+        row = Row(
+            id=node.id,
+            name=one_line(": ".join(filter(None, [raised["type"], raised.get("message")]))),
+            kind="exception",
+            offset_ms=node.offset_ms,
+            duration_ms=None,
+            bars=[self.axis.bar(node.offset_ms, 0, "exception")],
+            status="failed",
+            details_url=href("requests", self.record["id"], "exception"),
         )
+        return Line(row, self.record["startedAt"], labels.raised_at(raised))
 
     def _details_url(self, node: Node) -> str:
         if len(node.entries) == 1:
@@ -154,14 +170,3 @@ class RecordChart:
         if "timeToHeaders" in record:
             bars.append(self.axis.bar(0, record["timeToHeaders"], "latency", "until the view returned"))
         return Row("record", one_line(name), kind, 0, record["duration"], bars, status=record["outcome"])
-
-    def exception_row(self) -> Row | None:
-        if self.panel or not (raised := self.record.get("exception")):
-            return None
-        offset_ms = raised.get("offset", self.record["duration"])
-        name = one_line(": ".join(filter(None, [raised["type"], raised.get("message")])))
-        bars, url = (
-            [self.axis.bar(offset_ms, 0, "exception")],
-            href("requests", self.record["id"], "exception"),
-        )
-        return Row("exception", name, "exception", offset_ms, None, bars, status="failed", details_url=url)

@@ -6,9 +6,9 @@ from django.http import HttpRequest
 
 from devtools.views import params
 from devtools.views.links import here, href
-from devtools.views.records import bodies
+from devtools.views.records import bodies, sql
 from devtools.views.records.chart import MAX_RUNS, RecordChart
-from devtools.views.records.labels import PANELS
+from devtools.views.records.labels import PANELS, raised_at
 from devtools.views.records.text import counted
 from devtools.views.records.toolbar import KIND
 from traces.store import requests
@@ -26,7 +26,7 @@ def title(record: Json) -> str:
 def context(request: HttpRequest, record: Json) -> dict[str, Any]:
     is_request = record["kind"] == "http"
     show = params.choice(request, "show", (*PANELS, *SIDES) if is_request else PANELS)
-    chart = RecordChart(record, show if show in PANELS else None)
+    chart = None if show in SIDES else RecordChart(record, show)
     findings = _findings(request, record, chart)
     return {
         "record": record,
@@ -36,13 +36,13 @@ def context(request: HttpRequest, record: Json) -> dict[str, Any]:
         "views": _views(request, record, show),
         "findings": findings[:OPEN_FINDINGS],
         "more_findings": findings[OPEN_FINDINGS:],
-        "raised_at": _innermost_app_line(record.get("exception", {})),
+        "raised_at": raised_at(record.get("exception", {})),
         "route": requests.route_name(record.get("route")),
         "kind": KIND.options.get(record["kind"], record["kind"]),
         "call_count": sum(run["calls"] for run in record["runs"]),
         "runs": record["runs"][:LISTED],
         **(_jobs(record) if is_request else _queued_by(record)),
-        **(_side(record, show) if show in SIDES else _timeline(chart)),
+        **(_timeline(chart) if chart else _side(record, str(show))),
     }
 
 
@@ -57,25 +57,20 @@ def _views(request: HttpRequest, record: Json, show: str | None) -> list[tuple[s
     return [(label, count, here(request, show=name), name == show) for name, label, count in views]
 
 
-def _findings(request: HttpRequest, record: Json, chart: RecordChart) -> list[Json]:
-    """Each with the address of its spot. One about a model call leads to that call by itself."""
-    show = params.text(request, "show")
-    on_page = here(request, show="queries" if chart.panel == "queries" else None) if show else ""
-    rows = (chart if chart.panel in (None, "queries") else RecordChart(record)).rows_of_queries
-    found = []
-    for finding in record["findings"]:
-        if "traceId" not in finding:
-            listed = [rows[index] for index in finding["queries"]]
-            finding = finding | {"href": f"{on_page}#{listed[0]}" if listed else ""}
-        elif "spanId" not in finding:
-            finding = finding | {"href": href("ai", run=finding["traceId"])}
-        found.append(finding)
+def _findings(request: HttpRequest, record: Json, chart: RecordChart | None) -> list[Json]:
+    """Each with the address of its spot. One that names a span is linked by the `findings` tag."""
+    page = ""
+    if chart is None or chart.panel not in (None, "queries"):
+        chart, page = RecordChart(record, "queries"), here(request, show="queries")
+    found: list[Json] = record["findings"]
+    for finding in found:
+        if "traceId" in finding:
+            finding["href"] = None if "spanId" in finding else href("ai", run=finding["traceId"])
+        elif finding["queries"]:
+            first = finding["queries"][0]
+            finding["evidence"] = sql.summary(record["queries"][first], values=False)
+            finding["href"] = f"{page}#{chart.rows_of_queries[first]}"
     return found
-
-
-def _innermost_app_line(raised: Json) -> str | None:
-    frames = [frame for frame in raised.get("frames", ()) if frame["app"]]
-    return f"{frames[-1]['file']}:{frames[-1]['line']}" if frames else None
 
 
 def _jobs(record: Json) -> dict[str, Any]:
@@ -102,7 +97,6 @@ def _timeline(chart: RecordChart) -> dict[str, Any]:
         "own_row": chart.own_row(title(record)),
         "lines": chart.lines(0),
         "later": chart.later(),
-        "exception_row": chart.exception_row(),
         "dropped": dropped,
     }
 

@@ -13,6 +13,8 @@ from traces.store.requests import Json
 
 Badge = tuple[str, str]
 
+PLAIN = "plain"  # the tone of a badge that is only a quiet remark
+
 # Each panel's title, the kind of its rows, and its entries' name in the singular and the plural.
 PANELS = {
     "queries": ("SQL", "sql", "query", "queries"),
@@ -29,7 +31,6 @@ _LEVEL_TONES = ((logging.ERROR, "bad"), (logging.WARNING, "warn"), (logging.INFO
 class Label:
     name: str
     badges: list[Badge] = field(default_factory=list)
-    facts: list[str] = field(default_factory=list)
 
 
 def label(panel: str, entries: list[Json]) -> Label:
@@ -39,9 +40,32 @@ def label(panel: str, entries: list[Json]) -> Label:
         found.badges.insert(0, (f"{len(entries):,} similar", "muted"))
     if error := first.get("error") or first.get("exception"):
         found.badges.append((error["type"], "bad"))
-    if others := first.get("span", {}).get("alternatives"):
-        found.facts.append(one_line(f"may instead belong to {', '.join(dict.fromkeys(others))}"))
     return found
+
+
+def member(panel: str, entry: Json, first: Json) -> Label:
+    """An entry inside its fold. Queries of one statement are told apart by their values."""
+    found = label(panel, [entry])
+    if panel == "queries" and entry["sql"] == first["sql"] and entry.get("params"):
+        found.name = one_line(", ".join(value for _, value in sql.parameters(entry)))
+    return found
+
+
+def whereabouts(entry: Json, name_span: bool) -> str:
+    """An entry's template line, and what its place in the tree does not say of its span."""
+    span = entry.get("span", {})
+    parts = [f"at {entry['template']}" if "template" in entry else ""]
+    if span and name_span:
+        parts.append(f"in {span['name']}{' (inferred)' if span.get('inferred') else ''}")
+    if others := span.get("alternatives"):
+        parts.append(f"may instead belong to {', '.join(dict.fromkeys(others))}")
+    return " · ".join(map(one_line, filter(None, parts)))
+
+
+def raised_at(raised: Json) -> str | None:
+    """The innermost line of the app's own code in a traceback."""
+    frames = [frame for frame in raised.get("frames", ()) if frame["app"]]
+    return f"{frames[-1]['file']}:{frames[-1]['line']}" if frames else None
 
 
 def level_tone(level: int) -> str:
@@ -56,19 +80,19 @@ def _query(queries: list[Json]) -> Label:
     slowest_ms = max(query["duration"] for query in queries)
     if slowest_ms >= SLOW_S * 1000:
         found.badges.append(("slow" if alone else f"slowest {duration(slowest_ms)}", "warn"))
-    if all("rows" in query for query in queries):
-        found.facts.append(counted(sum(query["rows"] for query in queries), "row"))
+    if alone and "rows" in first:
+        found.badges.append((counted(first["rows"], "row"), PLAIN))
     if alone and "paramSets" in first:
-        found.facts.append(counted(first["paramSets"], "set of values", "sets of values"))
+        found.badges.append((counted(first["paramSets"], "set of values", "sets of values"), PLAIN))
     if first["alias"] != "default":
-        found.facts.append(f"on {first['alias']}")
+        found.badges.append((f"on {first['alias']}", PLAIN))
     return found
 
 
 def _log(logs: list[Json]) -> Label:
     log = logs[0]
     badge = (log["level"].lower(), level_tone(log["levelNumber"]))
-    return Label(one_line(log["message"]) or "(empty message)", [badge], [log["logger"]])
+    return Label(one_line(log["message"]) or "(empty message)", [badge])
 
 
 def _cache(operations: list[Json]) -> Label:
@@ -81,7 +105,9 @@ def _mail(mails: list[Json]) -> Label:
     mail = mails[0]
     badges = [("not sent", "bad")] if mail.get("sent") is False else []
     recipients = one_line(", ".join(map(str, [*mail["to"], *mail["cc"], *mail["bcc"]])))
-    return Label(one_line(mail.get("subject") or "(no subject)"), badges, [f"to {recipients or 'nobody'}"])
+    return Label(
+        one_line(mail.get("subject") or "(no subject)"), [*badges, (f"to {recipients or 'nobody'}", PLAIN)]
+    )
 
 
 def _template(renders: list[Json]) -> Label:

@@ -38,9 +38,13 @@ def fold(request: HttpRequest, record_id: str, row_id: str) -> HttpResponse:
     node = next((node for node, _ in chart.nodes if node.id == row_id and node.entries), None)
     if node is None:
         raise Http404("This record has no such row.")
-    members = [(entry, labels.label(node.panel, [entry])) for entry in node.entries]
-    url = href("requests", chart.record["id"], node.panel)
-    return render(request, "records/fold.html", {"url": url, "panel": node.panel, "members": members})
+    context: Json = {"url": href("requests", chart.record["id"], node.panel), "panel": node.panel}
+    context["members"] = [
+        (entry, labels.member(node.panel, entry, node.entries[0])) for entry in node.entries
+    ]
+    if node.panel == "queries":
+        context["statement"] = sql.formatted({"sql": node.entries[0]["sql"]})
+    return render(request, "records/fold.html", context)
 
 
 def entry(request: HttpRequest, record_id: str, panel: str, index: int) -> HttpResponse:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from devtools.views.ai.spans import Span, SpanChart, ms_between, row_id
-from traces.store.requests import Json
+from traces.store.requests import PANELS, Json
 
 # How many alike entries make a fold. Logs are there to be read, so it takes more of them.
 FOLD_FROM = {"queries": 2, "templates": 2, "cache": 3, "http": 3, "mails": 3, "logs": 5}
@@ -23,7 +23,7 @@ _ALIKE_BY = {
 
 @dataclass
 class Node:
-    """A span, or else one or more entries of a panel. Each entry has its `index` there."""
+    """A span, the record's exception, or one or more entries of a panel. Each entry has its `index` there."""
 
     id: str
     offset_ms: float
@@ -35,11 +35,11 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
 
-def flatten(record: Json, panels: tuple[str, ...], charts: list[SpanChart]) -> list[tuple[Node, int]]:
+def flatten(record: Json, only: str | None, charts: list[SpanChart]) -> list[tuple[Node, int]]:
     """Each node with its depth, parents first. An entry sits under the span or template that it ran in."""
     top: list[Node] = []
     spans = {key: node for chart in charts for key, node in _span_nodes(record, chart, top)}
-    for panel in panels:
+    for panel in (only,) if only else PANELS:
         for index, entry in enumerate(record[panel]):
             entry["index"], within = index, entry.get("span", {})
             node = Node(
@@ -47,8 +47,11 @@ def flatten(record: Json, panels: tuple[str, ...], charts: list[SpanChart]) -> l
             )
             parent = spans.get((within.get("traceId"), within.get("spanId")))
             (parent.children if parent else top).append(node)
+    if "exception" in record and not only:
+        offset_ms = record["exception"].get("offset", record["duration"])
+        top.append(Node("exception", offset_ms, offset_ms))
     # A list of logs alone is read line by line.
-    return list(_walk(top, fold=panels != ("logs",)))
+    return list(_walk(top, fold=only != "logs"))
 
 
 def _span_nodes(record: Json, chart: SpanChart, top: list[Node]) -> Iterator[tuple[tuple[str, str], Node]]:
@@ -110,7 +113,7 @@ def _folded(nodes: list[Node]) -> list[Node]:
 
 
 def _likeness(node: Node) -> Hashable:
-    if node.span or node.children:
+    if node.children or not node.entries:
         return id(node)
     entry = node.entries[0]
     failure = (entry.get("error") or entry.get("exception") or {}).get("type")
