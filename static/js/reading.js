@@ -23,7 +23,9 @@ export function wouldDisplace(region, next) {
   const coming = ids(next.querySelectorAll(rows));
   if (scroller) return ids(visible(region, rows, scroller)).some((id) => !coming.includes(id));
   const first = region.querySelector(rows);
-  return new URLSearchParams(location.search).get("offset") > 0 && first !== null && first.id !== coming[0];
+  // A row that is open in place is being read, even at the top of the first page.
+  const anchored = new URLSearchParams(location.search).get("offset") > 0 || region.querySelector(".rows details[open]") !== null;
+  return anchored && first !== null && first.id !== coming[0];
 }
 
 export function patchInPlace(region, next) {

@@ -33,6 +33,7 @@ class RecordFilter:
     statuses: range | None = None
     outcome: str | None = None
     request_id: str | None = None  # a request's own id, the client's, or that of the one that queued a job
+    queued_by: str | None = None  # Warlock's id of the request that queued a job
     finding: str | None = None  # a kind, or ANY_FINDING
     has_runs: bool | None = None
     min_duration: float | None = None
@@ -48,6 +49,7 @@ class RecordFilter:
             "method": self.method and self.method.upper(),
             "status__range": self.statuses and (self.statuses[0], self.statuses[-1]),
             "outcome": self.outcome,
+            "request_id": self.queued_by,
             "run_count__gt" if self.has_runs else "run_count": None if self.has_runs is None else 0,
             "duration__gte": self.min_duration,
             "started_at__gte": self.since,
@@ -176,4 +178,6 @@ def _runs_of(record_ids: list[str], background: bool) -> dict[str, list[Json]]:
 
 def _with_run_totals(record: Json, owned: list[Json]) -> Json:
     findings = [finding | {"traceId": run["traceId"]} for run in owned for finding in run["findings"]]
+    if failed := sum(run["status"] == "failed" for run in owned):
+        record["failedRuns"] = failed
     return record | totals(owned) | {"findings": record["findings"] + findings[:MAX_RUN_FINDINGS]}

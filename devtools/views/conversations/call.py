@@ -8,8 +8,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from devtools.records import resending
 from devtools.views import params
 from devtools.views.conversations import charts, differences, transcript
-from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks, message_row, render_legibly
+from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks, message_row
 from devtools.views.filters import pretty_json
+from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from traces.store import requests, runs
 from traces.store.log import calls, conversations, rows

@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
 from devtools.views.conversations import call, differences, transcript
-from devtools.views.conversations.recorded import render_legibly
+from devtools.views.legible import render_legibly
 from traces.store.log import calls, conversations, rows
 from traces.transcript.showing import Json
 

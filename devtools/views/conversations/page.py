@@ -8,7 +8,8 @@ from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 
 from devtools.views import params
 from devtools.views.conversations import call, charts, transcript
-from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, render_legibly
+from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS
+from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
 from devtools.views.responses import wants
 from traces import conf

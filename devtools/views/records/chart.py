@@ -20,6 +20,7 @@ MAX_RUNS = 200
 CHUNK = 100
 # A collected run may carry the times of another clock.
 CLOCK_SLACK_MS = 1000
+LATE_MS = 1
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,9 @@ class RecordChart:
             return self._exception_line(node)
         line = self._span_line(node, depth) if node.span else self._entry_line(node, depth)
         found = [FINDINGS.get(kind, (kind, "info")) for kind in self._finding_kinds.get(node.id, ())]
-        if not depth and node.offset_ms > self.record["duration"]:
-            found.append(
-                ("after the response" if self.record["kind"] == "http" else "after the job", "muted")
-            )
+        if not depth and node.end_ms > self.record["duration"] + LATE_MS:
+            verb = "after" if node.offset_ms > self.record["duration"] else "outlived"
+            found.append((f"{verb} the {'response' if self.record['kind'] == 'http' else 'job'}", "muted"))
         return replace(line, row=replace(line.row, badges=list(dict.fromkeys([*line.row.badges, *found]))))
 
     def _span_line(self, node: Node, depth: int) -> Line:

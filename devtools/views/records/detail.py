@@ -74,7 +74,7 @@ def _findings(request: HttpRequest, record: Json, chart: RecordChart | None) -> 
 
 
 def _jobs(record: Json) -> dict[str, Any]:
-    where = RecordFilter(background=True, request_id=record["id"])
+    where = RecordFilter(background=True, queued_by=record["id"])
     total, jobs = requests.page(where, LISTED)
     return {"jobs": jobs[::-1], "job_count": total}
 

@@ -3,10 +3,11 @@
 from django.http import HttpRequest, HttpResponse
 
 from devtools.views import params
+from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
 from devtools.views.records import toolbar
 from devtools.views.records.labels import level_tone
-from devtools.views.records.text import one_line, render
+from devtools.views.records.text import one_line
 from devtools.views.request_api import LEVELS, log_filter, record_filter
 from traces.store import request_feeds
 from traces.store.requests import Json, route_name
@@ -36,15 +37,18 @@ def logs_page(request: HttpRequest) -> HttpResponse:
         "pager": window.pager(request, found["total"]),
         "json_url": href("api/logs", **context["filters"]),
     }
-    return render(request, "records/logs.html", context)
+    return render_legibly(request, "records/logs.html", context)
 
 
 def routes_page(request: HttpRequest) -> HttpResponse:
     window = params.window(request, params.PAGE_SIZE)
-    order = params.choice(request, "sort", ROUTE_COLUMNS) or "count"
+    order = params.choice(request, "sort", ROUTE_COLUMNS)
     context = toolbar.context(request, "path", [toolbar.METHOD, toolbar.LAST, toolbar.HAS_RUNS])
     found = request_feeds.routes(record_filter(request))
-    routes = sorted(found["routes"], key=lambda route: route.get(order, -1), reverse=True)
+    # By name unless asked, so that live updates do not shuffle the rows.
+    routes = sorted(found["routes"], key=lambda route: (route_name(route.get("route")), route["method"]))
+    if order:
+        routes.sort(key=lambda route: route.get(order, -1), reverse=True)
     context |= {
         "found": found,
         "routes": [
@@ -57,7 +61,7 @@ def routes_page(request: HttpRequest) -> HttpResponse:
         "pager": window.pager(request, len(routes)),
         "json_url": href("api/routes", **context["filters"]),
     }
-    return render(request, "records/routes.html", context)
+    return render_legibly(request, "records/routes.html", context)
 
 
 def _with_links(route: Json, filters: Json) -> Json:

@@ -6,9 +6,9 @@ import nh3
 from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
+from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from devtools.views.records.parts import entry_or_404
-from devtools.views.records.text import render
 from devtools.views.request_api import record_or_404
 from devtools.views.responses import wants
 from traces.store import request_feeds
@@ -46,7 +46,7 @@ def mail_page(request: HttpRequest, record_id: str | None = None, index: int = 0
         found = request_feeds.mails(window.limit, window.offset)
         rows = [(mail, href("mail", mail["record"]["id"], mail["index"], **place)) for mail in found["mails"]]
         context |= {"rows": rows, "total": found["total"], "pager": window.pager(request, found["total"])}
-    return render(request, "records/mail.html", context)
+    return render_legibly(request, "records/mail.html", context)
 
 
 def preview(request: HttpRequest, record_id: str, index: int) -> HttpResponse:
