@@ -28,6 +28,7 @@ _KEYS_BY_HOST = {
     "generativelanguage.googleapis.com": "GEMINI_API_KEY",
     ".amazonaws.com": "AWS_BEARER_TOKEN_BEDROCK",
     ".azure.com": "AZURE_OPENAI_API_KEY",
+    "api.x.ai": "XAI_API_KEY",
     "huggingface.co": "HF_TOKEN",
 }
 _KEYS_BY_FORMAT = {

@@ -1,5 +1,5 @@
-// The Traces tab: selecting a call in place, loading the rest of a cut text, and importing.
-import { load, root, toast, UNREACHABLE } from "./page.js";
+// The Traces tab: selecting a call in place, and importing.
+import { root, toast, UNREACHABLE } from "./page.js";
 import { openPane, revealTarget } from "./panes.js";
 
 const ROW = "#calls a.row";
@@ -19,6 +19,8 @@ const follow = (hash) => markCurrent(hash)?.scrollIntoView({ block: "nearest", i
 
 // This runs before panes.js, which fetches the page of a call that is not on this one.
 document.addEventListener("click", (event) => {
+  // A side pane keeps its conversation: other pages open beside it.
+  event.target.closest(".embed :is(.call-body, .parts) a:not([download])")?.setAttribute("target", "_blank");
   const row = event.target.closest(ROW);
   if (!row || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
   follow(row.hash);
@@ -45,7 +47,7 @@ function leave() {
   if (!open.length) document.getElementById("back")?.click();
 }
 
-document.addEventListener("click", async ({ target, clientX }) => {
+document.addEventListener("click", ({ target, clientX }) => {
   if (target.matches("#import")) document.getElementById("import-file").click();
   const card = target.closest(".call > details > summary")?.closest(".call");
   if (card) follow(`#${card.id}`);
@@ -53,11 +55,6 @@ document.addEventListener("click", async ({ target, clientX }) => {
   if (chart) {
     const { left, width } = chart.getBoundingClientRect();
     rows()[Math.floor(((clientX - left) / width) * chart.viewBox.baseVal.width)]?.click();
-  }
-  if (target.dataset.whole) {
-    const text = target.closest(".text");
-    text.dataset.load = target.dataset.whole;
-    await load(text);
   }
 });
 

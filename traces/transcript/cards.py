@@ -37,6 +37,7 @@ def call_card(log: Log, call: Call) -> Json:
         changes=[change_badge(change) for change in request.changes],
         threadChanges=None if base_changes is None else [change_badge(change) for change in base_changes],
         findings=answer.findings if answer else [],
+        failedTools=sum(_tool_status(use) == "failed" for use in call.tools) or None,
     )
     if answer is None:
         return card

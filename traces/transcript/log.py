@@ -21,6 +21,7 @@ class Call:
     started_at: float | None
     previous: "Call | None"
     answer: events.Answered | None = None
+    tools: list["ToolUse"] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -55,6 +56,8 @@ class Log:
     def _note_tool(self, event: events.ToolEvent) -> None:
         if isinstance(event, events.ToolCalled):
             self.tools[event.call, event.part] = ToolUse(event)
+            if call := self.calls.get(event.call):
+                call.tools.append(self.tools[event.call, event.part])
         elif use := self.tools.get((event.call, event.part)):
             if isinstance(event, events.Consent):
                 use.consents.append(event.decision)

@@ -75,7 +75,7 @@ def _estimates(call: Json, prompt: int | None) -> list[Json]:
     # Rounding the running sum, not each share, keeps the total exact.
     edges = [0, *(round(running / total * (prompt or 0)) for running in accumulate(sizes.values()))]
     return [
-        compact(kind=kind, name=name, share=round(size / total, 4), tokens=end - start if prompt else None)
+        compact(kind=kind, name=name, share=size / total, tokens=end - start if prompt else None)
         for ((kind, name), size), (start, end) in zip(sizes.items(), pairwise(edges), strict=True)
     ]
 

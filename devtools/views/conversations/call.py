@@ -143,9 +143,11 @@ def _history(call: Json, *, is_held: bool, stop: int | None = None) -> Json:
     stop = len(messages) if stop is None else min(stop, len(messages))
     start = max(stop - count, 0)
     prefix = f"call-{call['position']}-{'held' if is_held else 'message'}"
+    # Changes and findings name messages by their place in the request.
+    is_numbered = not is_held and bool(call["changes"] or call["findings"] or len(messages) > NEWEST_MESSAGES)
     lines = [
         message_row(messages[n], f"{prefix}-{n}", is_open=not is_held and n == len(messages) - 1)
-        | {"number": None if is_held else messages[n]["index"] + 1}
+        | {"number": is_numbered and messages[n]["index"] + 1}
         for n in range(start, stop)
     ]
     url = href("traces/-/messages", call=call["spanId"], stop=start, held=int(is_held))

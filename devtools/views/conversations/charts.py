@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import accumulate
 
+from traces.transcript.provenance import UNLABELLED
 from traces.transcript.showing import Json
 
 MAX_NAMED_SECTIONS = 5
@@ -10,6 +11,7 @@ MIN_COLUMNS = 4
 BAR_WIDTH = 0.8
 MAX_SPACED_COLUMNS = 60
 
+_NAMES = {UNLABELLED: "System prompt, unlabelled"}
 _SHARES = {
     "tools": ("Tool schemas", 4),
     "history": ("History", 3),
@@ -33,7 +35,8 @@ def prompt_bar(tokens: Json) -> list[Json]:
         sums = {key: sum(share[key] for share in rest) for key in ("share", "tokens") if key in rest[0]}
         sections[MAX_NAMED_SECTIONS - 1 :] = [sums | {"name": f"{len(rest)} more sections"}]
     parts = [
-        share | {"label": share["name"], "series": 1, "shade": shade} for shade, share in enumerate(sections)
+        share | {"label": _NAMES.get(share["name"], share["name"]), "series": 1, "shade": shade}
+        for shade, share in enumerate(sections)
     ]
     parts += [
         _labelled(share, _SHARES[kind]) for share in tokens["estimates"] if (kind := share["kind"]) in _SHARES

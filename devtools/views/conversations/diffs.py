@@ -1,6 +1,7 @@
 """Word-level differences between two texts, with long unchanged stretches folded."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
@@ -11,8 +12,9 @@ from traces.transcript.chain import shared_start
 CONTEXT_CHARACTERS = 110
 CONTEXT_LINES = 3
 MIN_FOLDED_CHARACTERS = 100
-# Matching is quadratic at worst, so past this many lines or words a stretch counts as replaced.
-MAX_MATCHED = 2500
+MIN_SHARED = 0.25
+# Matching is quadratic at worst, so a longer stretch is first cut at entries that both sides have once.
+MAX_MATCHED = 1500
 
 # Scripts that are written without spaces are compared by character.
 _LETTERS = r"[^\W\u0e00-\u0e7f\u2e80-\u9fff]+"
@@ -34,7 +36,7 @@ def word_diff(before: str, after: str) -> list[Piece]:
     pairs = [
         pair
         for old, new in _align(before.splitlines(keepends=True), after.splitlines(keepends=True))
-        for pair in ([_Pair(old, new)] if old == new else _align(_WORD.findall(old), _WORD.findall(new)))
+        for pair in ([_Pair(old, new)] if old == new else _by_word(old, new))
     ]
     runs = list(_runs(pairs))
     pieces: list[Piece] = []
@@ -46,6 +48,13 @@ def word_diff(before: str, after: str) -> list[Piece]:
     return [piece for piece in pieces if piece.text]
 
 
+def _by_word(old: str, new: str) -> list[_Pair]:
+    """Texts that share only a stray word or two read better as one replaced by the other."""
+    pairs = list(_align(_WORD.findall(old), _WORD.findall(new)))
+    shared = sum(len(pair.old) for pair in pairs if pair.old == pair.new and not pair.old.isspace())
+    return pairs if shared >= MIN_SHARED * min(len(old), len(new)) else [_Pair(old, new)]
+
+
 def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
     start = shared_start(old, new)
     end = shared_start(old[start:][::-1], new[start:][::-1])
@@ -53,11 +62,23 @@ def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     yield _Pair(head, head)
     if max(len(old), len(new)) > MAX_MATCHED:
-        yield _Pair("".join(old), "".join(new))
+        yield from _between_anchors(old, new)
     else:
         for _, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
             yield _Pair("".join(old[i:j]), "".join(new[k:m]))
     yield _Pair(tail, tail)
+
+
+def _between_anchors(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
+    counts = Counter(old), Counter(new)
+    places = {entry: k for k, entry in enumerate(new) if counts[0][entry] == counts[1][entry] == 1}
+    i = k = 0
+    for j, entry in enumerate(old):
+        if (m := places.get(entry, -1)) >= k:
+            yield _Pair("".join(old[i:j]), "".join(new[k:m]))
+            yield _Pair(entry, entry)
+            i, k = j + 1, m + 1
+    yield _Pair("".join(old[i:]), "".join(new[k:]))
 
 
 def _runs(pairs: list[_Pair]) -> Iterator[_Pair]:

@@ -44,13 +44,14 @@ def message_row(message: Json, id: str, *, is_open: bool = False) -> Json:
     parts = [part_view(part) for part in message["parts"]]
     # An answer's line is its words, even when thinking came first.
     spoken = [part for part in parts if part["kind"] != "thinking"] or parts
-    preview = " ".join(filter(None, map(_preview, spoken)))
+    preview = " · ".join(filter(None, map(_preview, spoken)))
     is_plain = all(part["kind"] == "text" and "\n" not in part["body"] for part in parts)
     return message | {
         "id": id,
         "tone": message["role"] if message["role"] in _ROLES else "system",
         "parts": parts,
         "preview": preview[:PREVIEW_CHARACTERS],
+        "is_code": all(part["kind"].startswith("tool_") for part in spoken),
         "marks": dict.fromkeys(part["kind"] for part in parts if part["kind"] in _MARKED),
         "folds": len(parts) > 1 or not is_plain or len(preview) > ONE_LINE_CHARACTERS,
         "open": is_open,

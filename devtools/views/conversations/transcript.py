@@ -40,10 +40,13 @@ def title(card: Json) -> str:
 
 
 def card_view(card: Json) -> Json:
+    failures = [{"kind": "tool-error", "message": "A tool that it called failed."}] * card.get(
+        "failedTools", 0
+    )
     return card | {
         "title": title(card),
         "badges": differences.badges(card["changes"]),
-        "findings": findings(card),
+        "findings": findings(card) + failures,
     }
 
 
