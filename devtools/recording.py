@@ -50,6 +50,7 @@ class Recording(Timeline):
         self.failed_at = 0.0
         self.outcome: Status = "completed"
         self.renamed = False  # whether the app chose an id, which runs that are already stored lack
+        self.route_missed = False  # whether a span was stored before the URL had been resolved
         self.ended_at: float | None = None
         self._stored_at = 0.0
         self._amend_at = 0.0
@@ -66,6 +67,11 @@ class Recording(Timeline):
         finally:
             last_call_id.reset(last_call)
             current_scope.reset(scope)
+
+    def route(self) -> str | None:
+        route = self.http.current_route() if self.http else None
+        self.route_missed |= route is None
+        return route
 
     @guarded
     def fail(self, error: BaseException) -> None:

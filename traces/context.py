@@ -26,6 +26,10 @@ class Scope:
         self.request_id = request_id
         self.client_request_id = client_request_id
 
+    def route(self) -> str | None:
+        """The URL pattern of a request, if it is known yet. Called on the writer's thread."""
+        return None
+
     def note_http(self, exchange: "Exchange") -> None:
         """Called as each outgoing HTTP request starts, for a subclass that keeps a timeline."""
 

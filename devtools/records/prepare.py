@@ -32,14 +32,17 @@ _SHAPES: dict[str, Callable[[Entry, Secrets], Json]] = {
 
 def prepare_record(recording: Recording, amends: bool) -> Write:
     renamed = recording.client_request_id if recording.renamed else None
-    return functools.partial(_write, _Draft(recording).rows(), amends, renamed)
+    late_route = recording.route() if recording.route_missed else None
+    return functools.partial(_write, _Draft(recording).rows(), amends, renamed, late_route)
 
 
-def _write(rows: Rows, amends: bool, renamed: str | None, batch: Batch) -> None:
+def _write(rows: Rows, amends: bool, renamed: str | None, late_route: str | None, batch: Batch) -> None:
     records = batch.collector(Records)
     (records.amend if amends else records.add)(rows)
     if renamed:
-        run_writes.set_client_request_id(batch, rows.record["id"], renamed)
+        run_writes.amend(batch, "request_id", rows.record["id"], client_request_id=renamed)
+    if late_route:
+        run_writes.amend(batch, "record_id", rows.record["id"], route=late_route)
 
 
 class _Draft:

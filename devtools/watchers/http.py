@@ -58,6 +58,7 @@ class HttpCopy:
         self.form: tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]] | None = None  # as the app parsed it
         self.sensitive: tuple[str, ...] = ()  # the fields named in `@sensitive_post_parameters`
         self.route: str | None = None
+        self.unhandled: HttpRequest | None = request
         self.view: str | None = None
         self.status: int | None = None
         self.response_headers: list[tuple[str, str]] = []
@@ -66,6 +67,12 @@ class HttpCopy:
         self.streaming = False
         self.is_debug_page = False
         self.responded_at: float | None = None
+
+    def current_route(self) -> str | None:
+        """The URL pattern, even while the view is running."""
+        match = getattr(self.unhandled, "resolver_match", None)
+        route: str | None = match.route if match else self.route
+        return "/" if route == "" else route
 
     @property
     def size(self) -> int:
@@ -111,6 +118,7 @@ def note_handled(recording: "Recording", request: HttpRequest) -> None:
     copy, fields = recording.http, vars(request)
     if match := request.resolver_match:
         copy.route, copy.view = match.route, match._func_path
+    copy.unhandled = None
     if type(names := fields.get("sensitive_post_parameters")) is tuple:
         copy.sensitive = names
     if copy.request_body and request.content_type == "multipart/form-data":

@@ -8,6 +8,7 @@ def owned(record: SpanRecord, scope: Scope | None, parent: Span | None) -> SpanR
     if scope:
         record.request_id = scope.request_id or record.request_id
         record.record_id, record.client_request_id = scope.record_id, scope.client_request_id
+        record.route = scope.route()
     if parent:
         record.trace_id, record.parent_id = parent.trace_id, parent.span_id
         record.request_id = parent.request_id or record.request_id

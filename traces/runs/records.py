@@ -47,6 +47,7 @@ class SpanRecord(Struct, omit_defaults=True, rename="camel"):
     attempts: list[Attempt] = []
     findings: list[dict[str, Any]] = []
     attributes: dict[str, Any] = {}
+    route: str | None = None  # the URL pattern of its request
 
     @property
     def is_truncated(self) -> bool:

@@ -21,6 +21,7 @@ _OWNER_FIELDS = {
     "clientRequestId": "client_request_id",
     "recordId": "record_id",
     "sessionId": "session_id",
+    "route": "route",
 }
 
 

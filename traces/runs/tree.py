@@ -129,7 +129,7 @@ def _roll_up(node: Node) -> None:
     node.cost_partial = any(child.cost_partial for child in node.children)
     if node.is_call:
         node.usage = add_up([usage for usage in (own, below) if usage])
-        node.cost_partial |= _is_unpriced(span)
+        node.cost_partial |= is_unpriced(span)
     elif own and (not below or (own.total or 0) > (below.total or 0)):
         # A parent's own figures include its children's, and here more than they account for.
         node.usage = own if own.cost or not below else replace(own, cost=below.cost)
@@ -140,7 +140,7 @@ def _roll_up(node: Node) -> None:
         node.usage = below
 
 
-def _is_unpriced(call: SpanRecord) -> bool:
+def is_unpriced(call: SpanRecord) -> bool:
     if call.usage is None:  # A call that failed before any output is not billed.
         return call.status != "failed" or "timeToFirstToken" in call.attributes
     return call.usage.cost is None or call.attributes.get("usagePartial") is True

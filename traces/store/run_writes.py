@@ -1,6 +1,7 @@
 """Writes spans, and keeps each run's summary in step with them."""
 
 import functools
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,17 +10,16 @@ import msgspec
 
 from traces import subscribers
 from traces.formats.jsontext import dumps
-from traces.runs.prices import Cost
+from traces.runs import tally, traits
 from traces.runs.records import SpanRecord
 from traces.runs.summary import run_detail, run_row
 from traces.runs.tree import Node, build_tree
-from traces.runs.usage import COUNTS
-from traces.store.batch import Batch
-from traces.store.models.runs import Handoff, Run, Span
+from traces.store import run_sealing
+from traces.store.batch import Batch, storable
+from traces.store.models.runs import Block, Handoff, Run, Span
 from traces.store.overflow import newest_surplus
 from traces.store.request_runs import RunOwners
 from traces.store.writer import writer
-from traces.times import elapsed_ms
 
 # Starts the stored response id of a reported span, so that a search for the wire's call doesn't find it.
 REPORTED_RESPONSE = "reported "
@@ -73,11 +73,11 @@ class Runs:
     def remove(self, trace_id: str) -> None:
         self._new.pop(trace_id, None)
         self._touched.pop(trace_id, None)
-        _delete(self._batch, [trace_id])
+        run_sealing.note_deleted(self._batch, _delete(self._batch, [trace_id]))
 
     def settle(self) -> None:
         older = [trace_id for trace_id in self._touched if trace_id not in self._new]
-        shown = {trace_id for (trace_id,) in self._batch.select(Run, "trace_id", "trace_id", older)}
+        shown = dict(self._batch.select(Run, "trace_id, seq", "trace_id", older))
         due = [trace_id for trace_id, finishes in self._touched.items() if finishes or trace_id in shown]
         spans = read_spans(
             self._batch, "trace_id", (trace_id for trace_id in due if trace_id not in self._new)
@@ -86,9 +86,11 @@ class Runs:
         for span in spans:
             by_run[span.trace_id].append(span)
         self._batch.delete(Run, "trace_id", shown)
+        run_sealing.note_deleted(self._batch, shown.values())
         for trace_id in due:
             if by_run[trace_id]:
                 self._summarise(build_tree(by_run[trace_id]))
+        run_sealing.note_written(self._batch, len(due))
 
     def _summarise(self, root: Node) -> None:
         row = run_row(root)
@@ -103,26 +105,30 @@ def read_spans(batch: Batch, key: str, values: Iterable[str]) -> list[SpanRecord
     return [decode_span(data) for _, data in sorted(rows)]
 
 
+def traits_hash(text: str) -> int:
+    return zlib.crc32(text.encode()) >> 1
+
+
 def _columns(root: Node, row: dict[str, Any]) -> dict[str, Any]:
-    names = [name for model in row["models"] for name in (model, model.partition("/")[2]) if name]
-    columns = {
+    calls = root.calls()
+    keyed = [(call, *traits.call_keys(call)) for call in calls]
+    name, route = traits.key(row["name"]), traits.route_key(row.get("route"))
+    kinds = [(call.status, model, site) for call, model, site in keyed]
+    text = storable(traits.of_run(row["status"], name, route, kinds))
+    return {
         "trace_id": row["traceId"],
         "request_id": row.get("requestId"),
         "client_request_id": row.get("clientRequestId"),
         "record_id": row.get("recordId"),
         "session_id": row.get("sessionId"),
-        "name": row["name"],
-        "status": row["status"],
-        "model_names": "\n".join(["", *names, ""]).lower(),
         "started_at": root.span.started_at,
-        "duration": elapsed_ms(root.span.started_at, root.span.ended_at),
-        "cost_partial": root.cost_partial,
+        "traits": text,
+        "traits_hash": traits_hash(text),
+        "name": name,
+        "route": route,
+        "tally": dumps(tally.of_run(root, calls)),
+        "call_tallies": dumps([(model, site, tally.of_call(call)) for call, model, site in keyed]),
     }
-    if usage := root.usage:
-        columns |= {name: getattr(usage, name) for name in ("input_includes_cache", *COUNTS)}
-        shares = msgspec.structs.asdict(usage.cost or Cost())
-        columns |= {f"cost_{name}": float(dollars) for name, dollars in shares.items() if dollars is not None}
-    return columns
 
 
 def _publish(root: Node) -> None:
@@ -132,20 +138,23 @@ def _publish(root: Node) -> None:
         listener(root)
 
 
-def set_client_request_id(batch: Batch, request_id: str, client_request_id: str) -> None:
-    """Give a request's runs the id that the app chose after they had been stored."""
+def amend(batch: Batch, key: str, owner_id: str, **fields: str) -> None:
+    """Give the runs of a request what became known of it only after they had been stored."""
     runs = batch.collector(Runs)
-    trace_ids = [trace_id for (trace_id,) in batch.select(Run, "trace_id", "request_id", [request_id])]
+    trace_ids = [trace_id for (trace_id,) in batch.select(Run, "trace_id", key, [owner_id])]
     for span in read_spans(batch, "trace_id", trace_ids):
-        if span.client_request_id != client_request_id:
-            runs.replace(msgspec.structs.replace(span, client_request_id=client_request_id))
+        if (amended := msgspec.structs.replace(span, **fields)) != span:
+            runs.replace(amended)
 
 
-def _delete(batch: Batch, trace_ids: list[str]) -> None:
-    for owners in batch.select(Run, "request_id, record_id", "trace_id", trace_ids):
+def _delete(batch: Batch, trace_ids: list[str]) -> list[int]:
+    """Returns the `seq` of each run that there was."""
+    rows = batch.select(Run, "seq, request_id, record_id", "trace_id", trace_ids)
+    for _, *owners in rows:
         batch.collector(RunOwners).touch(*owners)
     for table in (Run, Span, Handoff):
         batch.delete(table, "trace_id", trace_ids)
+    return [row[0] for row in rows]
 
 
 def sweep(batch: Batch) -> None:
@@ -153,6 +162,7 @@ def sweep(batch: Batch) -> None:
         _delete(
             batch, [row[0] for row in batch.sql("SELECT trace_id FROM warlock_run WHERE seq <= %s", [last])]
         )
+        run_sealing.note_pruned(batch, last)
 
 
 def clear(batch: Batch) -> None:
@@ -163,3 +173,4 @@ def clear(batch: Batch) -> None:
             f"DELETE FROM {name} WHERE trace_id NOT IN (SELECT trace_id FROM warlock_running)", reads=[table]
         )
     batch.erase(batch.query(Run))
+    batch.erase(batch.query(Block))

@@ -1,26 +1,29 @@
 """Reads runs, in the JSON API's shapes. Each function raises `StoreUnavailable` if it must."""
 
-from collections import Counter
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, get_args
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
 
 from traces.formats.jsontext import loads
-from traces.runs.prices import Cost
+from traces.runs import facets, tally, traits
+from traces.runs.facets import Facet, Groups, Row
 from traces.runs.summary import run_detail
 from traces.runs.tree import build_tree
-from traces.runs.usage import COUNTS, Usage, add_up, usage_json
+from traces.runs.usage import usage_json
 from traces.shapes import AiRun, Status
+from traces.store import run_blocks
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.runs import Run, Span
-from traces.store.run_writes import decode_span
+from traces.store.run_writes import decode_span, traits_hash
 
 STATUSES: tuple[str, ...] = get_args(Status)
-_COSTS = [f"cost_{name}" for name in Cost.__struct_fields__]
+MAX_HASHES = 900  # A filter that matches more kinds of run than this is not rare.
 
 
 @dataclass(frozen=True)
@@ -33,13 +36,33 @@ class RunFilter:
     record_id: str | None = None  # a request or background job
     since: float | None = None
     until: float | None = None
+    # For these three, `traits.NONE` finds the runs or calls that have none.
+    route: str | None = None
+    model_id: str | None = None  # exactly as a run lists it
+    call_site: str | None = None
+    failed_call: bool = False  # With a model or call site, it is such a call that failed.
+
+    @property
+    def names_owner(self) -> bool:
+        return (self.request_id, self.session_id, self.record_id) != (None, None, None)
+
+    def lines(self) -> list[str]:
+        """What a matching run's traits contain."""
+        failed = "failed " if self.failed_call else ""
+        wanted = {
+            "status": self.status,
+            "name": self.name and traits.key(self.name),
+            "route": self.route and traits.route_key(self.route),
+            f"{failed}model": self.model and traits.key(self.model).lower(),
+            f"{failed}modelId": self.model_id,
+            f"{failed}site": self.call_site and traits.key(self.call_site),
+            "failed call": "" if failed else None,
+        }
+        return [storable(traits.line(trait, value)) for trait, value in wanted.items() if value is not None]
 
     def rows(self) -> QuerySet[Any]:
         conditions = {
             "session_id": self.session_id,
-            "status": self.status,
-            "model_names__contains": self.model and f"\n{self.model.strip().lower()}\n",
-            "name": self.name,
             "record_id": self.record_id,
             "started_at__gte": self.since,
             "started_at__lt": self.until,
@@ -47,7 +70,9 @@ class RunFilter:
         given = {
             name: storable(v) if isinstance(v, str) else v for name, v in conditions.items() if v is not None
         }
-        rows: QuerySet[Any] = Run.objects.filter(**given)
+        # SQLite's LIKE, and so `contains`, ignores letter case.
+        found = [GreaterThan(StrIndex("traits", Value(line)), 0) for line in self.lines()]
+        rows: QuerySet[Any] = Run.objects.filter(*found, **given)
         if self.request_id is None:
             return rows
         return rows.filter(
@@ -55,11 +80,47 @@ class RunFilter:
         )
 
 
-def listing(where: RunFilter, limit: int = 200, offset: int = 0) -> list[dict[str, Any]]:
-    """Newest first."""
-    with session():
-        rows = where.rows().order_by("-started_at", "-seq").values_list("data", flat=True)
-        return [loads(data) for data in rows[offset : offset + limit]]
+def page(where: RunFilter, limit: int = 200, offset: int = 0) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """Some of the matching runs, newest first, and the aggregate of them all."""
+    with run_blocks.snapshot():
+        kinds = _matching(where)
+        totals = _aggregate(kinds)
+        rows = where.rows().order_by("-started_at", "-seq")
+        if where.lines() and len(kinds) <= MAX_HASHES:
+            rows = rows.filter(traits_hash__in=[traits_hash(text) for text in kinds])
+        end = max(min(offset + limit, totals["traces"]), offset)  # The search can stop at the last match.
+        return [loads(data) for data in rows.values_list("data", flat=True)[offset:end]], totals
+
+
+def aggregate(where: RunFilter) -> dict[str, Any]:
+    return page(where, 0)[1]
+
+
+def _matching(where: RunFilter) -> Groups:
+    """The tallies of the matching runs, by their traits if the filter names any."""
+    lines = where.lines()
+    facet: Facet = "traits" if lines else "total"
+    if where.names_owner:
+        return facets.group(list(map(Row._make, where.rows().values_list(*Row._fields))), [facet])[facet]
+    edges = [
+        -math.inf if where.since is None else where.since,
+        math.inf if where.until is None else where.until,
+    ]
+    kinds = run_blocks.read([facet], edges)[facet]
+    return {text: tallies for text, tallies in kinds.items() if all(line in text for line in lines)}
+
+
+def _aggregate(kinds: Groups) -> dict[str, Any]:
+    amounts = tally.add([counted for tallies in kinds.values() for counted in tallies], timed=False).amounts
+    others = {"failed": amounts.failed, "cancelled": amounts.cancelled, "incomplete": amounts.incomplete}
+    return {
+        "traces": amounts.runs,
+        "completed": amounts.runs - sum(others.values()),
+        **others,
+        **usage_json(amounts.usage),
+        "costPartial": amounts.unpriced > 0,
+        "totalDuration": amounts.duration_us / 1000,
+    }
 
 
 def by_request(request_ids: Iterable[str], key: str = "request_id") -> dict[str, list[dict[str, Any]]]:
@@ -70,34 +131,6 @@ def by_request(request_ids: Iterable[str], key: str = "request_id") -> dict[str,
         for owner, data in rows.values_list(key, "data"):
             found.setdefault(owner, []).append(loads(data))
     return found
-
-
-def aggregate(where: RunFilter) -> dict[str, Any]:
-    sums = {f"sum_{name}": Sum(name) for name in ("duration", *COUNTS, *_COSTS)}
-    with session():
-        grouped = where.rows().values("status", "input_includes_cache", "cost_partial")
-        groups = list(grouped.annotate(count=Count("*"), **sums))
-    counts: Counter[str] = Counter()
-    for group in groups:
-        counts[group["status"]] += group["count"]
-    return {
-        "traces": counts.total(),
-        **{status: counts[status] for status in STATUSES},
-        **usage_json(
-            add_up([_usage(group) for group in groups if group["input_includes_cache"] is not None])
-        ),
-        "costPartial": any(group["cost_partial"] for group in groups),
-        "totalDuration": round(sum(group["sum_duration"] for group in groups), 3),
-    }
-
-
-def _usage(group: dict[str, Any]) -> Usage:
-    shares = [
-        None if (dollars := group[f"sum_{name}"]) is None else Decimal(f"{dollars:.12g}") for name in _COSTS
-    ]
-    counts = {name: None if (count := group[f"sum_{name}"]) is None else int(count) for name in COUNTS}
-    priced = any(share is not None for share in shares)
-    return Usage(group["input_includes_cache"], **counts, cost=Cost(*shares) if priced else None)
 
 
 def row(trace_id: str) -> dict[str, Any] | None:

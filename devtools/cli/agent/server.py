@@ -72,8 +72,8 @@ class _Tools:
     ) -> Json:
         """List recent AI runs, newest first, with tokens, cost, retries and the kinds of their findings."""
         where = runs.RunFilter(_given(request_id), _given(session_id), status, _given(model))
-        rows = runs.listing(where, limit, offset)
-        return {"aggregate": runs.aggregate(where), "runs": [answers.run_row(row) for row in rows]}
+        rows, aggregate = runs.page(where, limit, offset)
+        return {"aggregate": aggregate, "runs": [answers.run_row(row) for row in rows]}
 
     def get_run(self, trace_id: str, limit: Limit = 25, offset: Offset = 0) -> Json:
         """Read one AI run: its findings, and a page of its spans (agents, model calls, tools), parents first."""

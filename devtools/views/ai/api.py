@@ -10,7 +10,6 @@ from devtools.views.responses import json_response
 from devtools.views.routing import storeless
 from traces import conf
 from traces.store import runs
-from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
 
 NOT_INSTALLED = 'AI capture is off. To turn it on, add "traces" to INSTALLED_APPS in your settings.'
@@ -25,6 +24,10 @@ def run_filter(request: HttpRequest) -> runs.RunFilter:
         name=params.text(request, "name"),
         since=params.moment(request, "since"),
         until=params.moment(request, "until"),
+        route=params.text(request, "route"),
+        model_id=params.text(request, "modelId"),
+        call_site=params.text(request, "callSite"),
+        failed_call=params.flag(request, "failedCall"),
     )
 
 
@@ -33,9 +36,8 @@ def find_runs(where: runs.RunFilter, window: params.Window) -> dict[str, Any]:
     if not conf.installed:
         return {"available": False, "message": NOT_INSTALLED, "runs": []}
     try:
-        with session():
-            found = runs.listing(where, window.limit, window.offset)
-            return {"available": True, "runs": found, "aggregate": runs.aggregate(where)}
+        found, aggregate = runs.page(where, window.limit, window.offset)
+        return {"available": True, "runs": found, "aggregate": aggregate}
     except StoreUnavailable as error:
         return {"available": False, "message": str(error), "runs": []}
 

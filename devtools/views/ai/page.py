@@ -15,7 +15,17 @@ from traces import conf
 from traces.store import requests, runs
 
 # Filters that other tabs link to, and that the toolbar has no field for.
-CHIPS = {"sessionId": "Session", "model": "Model", "name": "Name", "since": "From", "until": "Before"}
+CHIPS = {
+    "sessionId": "Session",
+    "model": "Model",
+    "modelId": "Model",
+    "name": "Name",
+    "route": "Route",
+    "callSite": "Call site",
+    "failedCall": "With a failed call",
+    "since": "From",
+    "until": "Before",
+}
 FILTERS = ("requestId", "status", *CHIPS)
 # A larger run loads each span's details when its row is opened.
 MAX_INLINE_SPANS = 40

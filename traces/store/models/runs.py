@@ -14,36 +14,44 @@ class Run(Table):
     client_request_id = models.TextField(null=True)
     record_id = models.TextField(null=True)  # the request or background job that it ran in
     session_id = models.TextField(null=True)
-    name = models.TextField()
-    status = models.TextField()
-    model_names = models.TextField()  # lower case, each between two line feeds
     started_at = models.FloatField()
-    duration = models.FloatField()
-    input_includes_cache = models.BooleanField(null=True)
-    input = models.BigIntegerField(null=True)
-    output = models.BigIntegerField(null=True)
-    total = models.BigIntegerField(null=True)
-    cached_tokens = models.BigIntegerField(null=True)
-    cache_write_tokens = models.BigIntegerField(null=True)
-    reasoning_tokens = models.BigIntegerField(null=True)
-    cost_input = models.FloatField(null=True)
-    cost_output = models.FloatField(null=True)
-    cost_cached_input = models.FloatField(null=True)
-    cost_cached_output = models.FloatField(null=True)
-    cost_reasoning = models.FloatField(null=True)
-    cost_hosted_tools = models.FloatField(null=True)
-    cost_partial = models.BooleanField()
+    traits = models.TextField()  # see `traces.runs.traits`
+    traits_hash = models.IntegerField()
+    name = models.TextField()
+    route = models.TextField()
+    tally = models.BinaryField()
+    call_tallies = models.BinaryField()
     data = models.BinaryField()
 
     class Meta(Table.Meta):
         constraints = [models.UniqueConstraint(fields=["trace_id"], name="warlock_run_trace")]
         indexes = [
-            models.Index(fields=["started_at"], name="warlock_run_started"),
+            # With the hash, a list finds the runs of a rare kind without reading the other rows.
+            models.Index(fields=["started_at", "seq", "traits_hash"], name="warlock_run_started"),
             sparse_index("warlock_run_request", "request_id"),
             sparse_index("warlock_run_client", "client_request_id"),
             sparse_index("warlock_run_record", "record_id"),
             sparse_index("warlock_run_session", "session_id"),
         ]
+
+
+class Block(Table):
+    """The totals of a range of runs, grouped in each of the ways of `traces.runs.facets`."""
+
+    id = models.BigIntegerField(primary_key=True)  # see `run_blocks.Range`
+    earliest = models.FloatField()
+    latest = models.FloatField()
+    slot_s = models.IntegerField()  # 0 if the range has no runs
+    by_total = models.BinaryField()
+    by_slots = models.BinaryField()
+    by_names = models.BinaryField()
+    by_routes = models.BinaryField()
+    by_models = models.BinaryField()
+    by_sites = models.BinaryField()
+    by_traits = models.BinaryField()
+
+    class Meta(Table.Meta):
+        db_table = "warlock_run_block"
 
 
 class Span(Table):

@@ -1,0 +1,125 @@
+"""What a run or a call adds to totals. All of it is whole numbers, so any order of adding gives one result."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from traces.runs import sketch
+from traces.runs.prices import Cost
+from traces.runs.records import SpanRecord
+from traces.runs.sketch import Sketch
+from traces.runs.tree import Node, is_unpriced
+from traces.runs.usage import Usage
+
+_COST_PLACES = 12  # Prices are rounded to this many too.
+_COST_UNITS = 10**_COST_PLACES
+_NO_COST = (None,) * len(Cost.__struct_fields__)
+
+
+class Amounts(NamedTuple):
+    """Counts of runs or of calls, and their sums. None is a figure that none of them reported."""
+
+    runs: int = 0
+    calls: int = 0
+    cache_reports: int = 0  # calls that said how many tokens came from the cache
+    cache_hits: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    incomplete: int = 0
+    unpriced: int = 0
+    duration_us: int = 0
+    including_cache: int | None = None  # those whose `input` counts cache tokens
+    input: int | None = None
+    whole_prompt: int | None = None
+    output: int | None = None
+    total: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    cost_input: int | None = None
+    cost_output: int | None = None
+    cost_cached_input: int | None = None
+    cost_cached_output: int | None = None
+    cost_reasoning: int | None = None
+    cost_hosted_tools: int | None = None
+
+    @property
+    def usage(self) -> Usage | None:
+        if self.including_cache is None:
+            return None
+        shares = self[-len(_NO_COST) :]
+        dollars = (None if share is None else Decimal(share).scaleb(-_COST_PLACES) for share in shares)
+        return Usage(
+            bool(self.including_cache),
+            self.whole_prompt if self.including_cache else self.input,
+            self.output,
+            self.total,
+            self.cached_tokens,
+            self.cache_write_tokens,
+            self.reasoning_tokens,
+            None if shares == _NO_COST else Cost(*dollars),
+        )
+
+
+class Tally(Struct, array_like=True, frozen=True, gc=False):
+    sums: tuple[int | None, ...] = tuple(Amounts())  # a plain tuple, which is quicker to make and to decode
+    latency_us: Sketch = sketch.EMPTY
+    first_token_us: Sketch = sketch.EMPTY
+
+    @property
+    def amounts(self) -> Amounts:
+        return Amounts._make(self.sums)
+
+
+def of_run(root: Node, calls: Sequence[SpanRecord]) -> Tally:
+    return _tally(1, root.span, calls, root.usage, root.cost_partial)
+
+
+def of_call(call: SpanRecord) -> Tally:
+    return _tally(0, call, [call], call.usage, is_unpriced(call))
+
+
+def _tally(
+    runs: int, span: SpanRecord, calls: Sequence[SpanRecord], usage: Usage | None, unpriced: bool
+) -> Tally:
+    reports, hits, first_tokens = 0, 0, []
+    for call in calls:
+        if call.usage and call.usage.cached_tokens is not None:
+            reports, hits = reports + 1, hits + (call.usage.cached_tokens > 0)
+        ms = call.attributes.get("timeToFirstToken")  # A collected span may have anything here.
+        if isinstance(ms, int | float) and not isinstance(ms, bool) and 0 <= ms < 1e12:
+            first_tokens.append(round(ms * 1000))
+    duration_us = round(max(span.ended_at - span.started_at, 0) * 1e6)
+    status = span.status
+    counts = (runs, len(calls), reports, hits)
+    outcome = (int(status == "failed"), int(status == "cancelled"), int(status == "incomplete"))
+    sums = (*counts, *outcome, int(unpriced), duration_us, *_usage_sums(usage))
+    return Tally(sums, Sketch([duration_us]), Sketch(first_tokens))
+
+
+def _usage_sums(usage: Usage | None) -> tuple[int | None, ...]:
+    if usage is None:
+        return Amounts()[Amounts._fields.index("including_cache") :]
+    includes_cache, input_tokens, *counts, cost = astuple(usage)
+    shares = [None if d is None else round(d * _COST_UNITS) for d in astuple(cost)] if cost else _NO_COST
+    return (int(includes_cache), input_tokens, usage.whole_prompt, *counts, *shares)
+
+
+def add(tallies: Sequence[Tally], *, timed: bool = True) -> Tally:
+    """The sum. Unless `timed`, it has no percentiles."""
+    if len(tallies) < 2:
+        only = tallies[0] if tallies else Tally()
+        return only if timed else Tally(only.sums)
+    columns = zip(*[tally.sums for tally in tallies], strict=True)
+    sums = tuple([sum(filter(None, column)) or (0 if 0 in column else None) for column in columns])
+    if not timed:
+        return Tally(sums)
+    latency = sketch.merge([tally.latency_us for tally in tallies])
+    return Tally(sums, latency, sketch.merge([tally.first_token_us for tally in tallies]))
+
+
+def compact(tally: Tally) -> Tally:
+    return Tally(tally.sums, sketch.compact(tally.latency_us), sketch.compact(tally.first_token_us))

@@ -1,0 +1,48 @@
+"""All that a run can be filtered by, other than its ids and its time, as one text with a trait on each line.
+
+Runs of one kind have the same text, so they share a tally. A filter looks for lines in it, in SQL or in Python.
+"""
+
+from collections.abc import Sequence
+
+from traces.runs.records import SpanRecord
+from traces.runs.summary import model_name
+
+# Stands for a missing route, model or call site, in filters too.
+NONE = "(none)"
+MAX_KEY_CHARACTERS = 1000
+
+
+def key(value: object) -> str:
+    """A name, model or call site as totals are grouped by it: in a form that a filter can name."""
+    return value.strip()[:MAX_KEY_CHARACTERS].rstrip() or NONE if isinstance(value, str) else NONE
+
+
+def route_key(route: str | None) -> str:
+    """Django's pattern, with the leading slash that people type."""
+    return NONE if route is None or route == NONE else key("/" + route.removeprefix("/"))
+
+
+def call_keys(call: SpanRecord) -> tuple[str, str]:
+    return key(model_name(call)), key(call.attributes.get("callSite"))
+
+
+def line(trait: str, value: str = "") -> str:
+    """What the text of a run with this trait contains."""
+    return f"\n{_entry(trait, value)}\n"
+
+
+def of_run(status: str, name: str, route: str, calls: Sequence[tuple[str, str, str]]) -> str:
+    """Each call is its status, model and call site."""
+    traits = {("status", status), ("name", name), ("route", route)}
+    for outcome, model, site in set(calls):
+        names = [("model", model.lower()), ("model", model.lower().partition("/")[2] or model.lower())]
+        own = [*names, ("modelId", model), ("site", site)]
+        traits.update(own)
+        if outcome == "failed":
+            traits.update((f"failed {trait}", value) for trait, value in [*own, ("call", "")])
+    return "\n".join(["", *sorted([_entry(*trait) for trait in traits]), ""])
+
+
+def _entry(trait: str, value: str) -> str:
+    return f"{trait}=" + value.replace("\r", "\rr").replace("\n", "\rn")
