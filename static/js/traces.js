@@ -2,7 +2,7 @@
 import { root, toast, UNREACHABLE } from "./page.js";
 import { openPane, revealTarget } from "./panes.js";
 
-const ROW = "#calls a.row";
+const ROW = "#calls a.row[data-pane]";
 const rows = () => [...document.querySelectorAll(ROW)];
 const cardOf = (row) => document.getElementById(row.hash.slice(1));
 let current;
@@ -54,7 +54,8 @@ document.addEventListener("click", ({ target, clientX }) => {
   const chart = target.closest("#growth svg");
   if (chart) {
     const { left, width } = chart.getBoundingClientRect();
-    rows()[Math.floor(((clientX - left) / width) * chart.viewBox.baseVal.width)]?.click();
+    const column = ((clientX - left) / width) * chart.viewBox.baseVal.width;
+    [...document.querySelectorAll("#calls a")].findLast((row) => row.dataset.column <= column)?.click();
   }
 });
 
@@ -74,6 +75,8 @@ addEventListener("hashchange", () => follow(location.hash));
 
 // A call's own address opens on that call, and a side pane on the newest one.
 const selected = document.querySelector(".call[data-selected]");
+const first = document.querySelector(".call");
+rows().find((row) => cardOf(row) === first)?.scrollIntoView({ block: "nearest", inline: "nearest" });
 follow(location.hash || (selected && `#${selected.id}`));
 if (!location.hash && !document.getElementById("detail")?.scrollTop) {
   const start = selected ?? document.querySelector(".embed #end");

@@ -20,8 +20,9 @@ def compare(request: HttpRequest) -> HttpResponse:
         raise params.BadParameter("a and b must be the span ids of the calls to compare.")
     second = call.load(second_id, MAX_COMPARED_CHARACTERS)
     first = call.load(first_id or second.get("previous", second_id), MAX_COMPARED_CHARACTERS)
+    cards = {id: _cards(id) for id in {first["conversationId"], second["conversationId"]}}
     context = {
-        "sides": [_side("a", "From", first, recent), _side("b", "To", second, recent)],
+        "sides": [_side("a", "From", first, recent, cards), _side("b", "To", second, recent, cards)],
         "is_same": first["spanId"] == second["spanId"],
         "diffs": differences.with_diffs(calls.compare(first["spanId"], second["spanId"]) or []),
         "texts": [
@@ -49,7 +50,7 @@ def _cards(conversation: str) -> list[Json]:
     return cards
 
 
-def _side(name: str, label: str, shown: Json, recent: list[Json]) -> Json:
+def _side(name: str, label: str, shown: Json, recent: list[Json], cards: dict[str, list[Json]]) -> Json:
     id = shown["conversationId"]
     is_offered = any(row["id"] == id for row in recent)
     return {
@@ -57,7 +58,7 @@ def _side(name: str, label: str, shown: Json, recent: list[Json]) -> Json:
         "label": label,
         "call": shown,
         "conversations": recent if is_offered else [conversations.row(id), *recent],
-        "calls": [(card["spanId"], transcript.title(card)) for card in _cards(id)],
+        "calls": [(card["spanId"], transcript.title(card)) for card in cards[id]],
     }
 
 

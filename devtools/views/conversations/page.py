@@ -7,8 +7,9 @@ from urllib.parse import quote
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 
 from devtools.views import params
-from devtools.views.conversations import call, charts, transcript
+from devtools.views.conversations import call, sidebar, transcript
 from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS
+from devtools.views.conversations.sidebar import CALLS_PER_PAGE, page_of
 from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
 from devtools.views.responses import wants
@@ -16,8 +17,6 @@ from traces import conf
 from traces.store import limits, runs
 from traces.store.log import conversations, rows
 from traces.transcript.showing import Json
-
-CALLS_PER_PAGE = 40
 
 
 def conversation_list(request: HttpRequest) -> HttpResponse:
@@ -42,7 +41,7 @@ def _session(request: HttpRequest, session_id: str) -> HttpResponse:
     if not found:
         return render_legibly(request, "traces/conversation.html", {"session_id": session_id, **_recording()})
     # The newest calls come first. Their offset goes in the address, so that later calls do not turn the page.
-    newest = _page_of(found[0]["callCount"])
+    newest = page_of(found[0]["callCount"])
     if newest > 0 and not request.GET.keys() & {"offset", "from"} and "HX-Request" not in request.headers:
         return HttpResponseRedirect(here(request, offset=newest))
     return _show(request, found[0]["id"], session_id=session_id)
@@ -63,10 +62,6 @@ def call_in_conversation(request: HttpRequest, span_id: str) -> HttpResponse:
     return render_legibly(request, "traces/not_kept.html", context, status=200 if trace_id else 404)
 
 
-def _page_of(position: int) -> int:
-    return (position - 1) // CALLS_PER_PAGE * CALLS_PER_PAGE
-
-
 def _show(
     request: HttpRequest, id: str, *, span_id: str | None = None, session_id: str | None = None
 ) -> HttpResponse:
@@ -75,7 +70,7 @@ def _show(
     found = conversations.transcript(
         id,
         limit=CALLS_PER_PAGE,
-        offset=_page_of(params.integer(request, "offset", 0) + 1),
+        offset=page_of(params.integer(request, "offset", 0) + 1),
         around=span_id or (None if "offset" in request.GET else picked_call),
         max_text=MAX_TEXT_CHARACTERS,
         with_calls=True,
@@ -92,7 +87,7 @@ def _show(
 
     pages = {
         offset: address(offset=offset, **{"from": picked and picked_call})
-        for offset in sorted({_page_of(card["position"]) for card in cards})
+        for offset in sorted({page_of(card["position"]) for card in cards})
     }
     context: dict[str, Any] = {
         "tab": "traces",
@@ -108,7 +103,7 @@ def _show(
         "later_url": next((url for at, url in pages.items() if at > found["offset"]), None),
     }
     if wants(request, "list"):
-        context |= _sidebar(found, cards, pages)
+        context |= sidebar.context(found, cards, pages)
     if wants(request, "detail"):
         context["blocks"], context["loose"] = transcript.arrange(found, picked)
         context["opened"] = span_id and call.opened(span_id)
@@ -120,13 +115,3 @@ def _models(cards: list[Json]) -> list[Json]:
     counts = Counter(card.get("modelTraceId") for card in cards)
     firsts = {card.get("modelTraceId"): card for card in reversed(cards)}
     return [firsts[id] | {"call_count": count} for id, count in counts.items()]
-
-
-def _sidebar(found: Json, cards: list[Json], pages: dict[int, str]) -> Json:
-    points = [found["contextGrowth"][card["position"] - 1] for card in cards]
-    sidebar = [
-        transcript.card_view(card)
-        | {"page_url": pages[_page_of(card["position"])], "prompt": point.get("prompt")}
-        for card, point in zip(cards, points, strict=True)
-    ]
-    return {"sidebar": sidebar, "growth": charts.growth_chart(points)}

@@ -40,14 +40,17 @@ def title(card: Json) -> str:
 
 
 def card_view(card: Json) -> Json:
-    failures = [{"kind": "tool-error", "message": "A tool that it called failed."}] * card.get(
-        "failedTools", 0
-    )
     return card | {
         "title": title(card),
         "badges": differences.badges(card["changes"]),
-        "findings": findings(card) + failures,
+        "findings": badge_findings(card),
     }
+
+
+def badge_findings(card: Json) -> list[Json]:
+    """A tool fails after its call is stored, so that is not among the card's own findings."""
+    failure = {"kind": "tool-error", "message": "A tool that it called failed."}
+    return findings(card) + [failure] * int(card.get("failedTools", 0))
 
 
 def findings(card: Json) -> list[Json]:

@@ -163,12 +163,12 @@ def test_long_texts_and_histories_load_on_demand(warlock, chat, client):
 def test_a_long_conversation_has_pages_and_a_session_opens_on_the_last(warlock, chat, client):
     talk = chat()
     with traces.run("long", session_id="s"):
-        for number in range(42):
+        for number in range(122):
             talk.say(f"Question {number}")
-    assert {"call-40", "row-42", "later"} <= set(ids := transcript(warlock).values("id"))
+    assert {"call-40", "row-120", "rows-121", "later"} <= set(ids := transcript(warlock).values("id"))
     assert "call-41" not in ids
-    assert {"call-42", "row-1", "earlier"} <= set(last_call(warlock).values("id"))
-    assert "call-42" in follow(client, warlock.fetch("/traces", sessionId=" s ")["Location"]).values("id")
+    assert {"call-122", "row-121", "rows-1", "earlier"} <= set(last_call(warlock).values("id"))
+    assert "call-122" in follow(client, warlock.fetch("/traces", sessionId=" s ")["Location"]).values("id")
 
 
 def test_an_import_shows_unknown_events_and_brings_no_links(warlock, chat, client):

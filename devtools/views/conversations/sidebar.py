@@ -1,0 +1,42 @@
+"""The list of calls beside a transcript. In a long conversation, distant calls fold into one row per group."""
+
+from itertools import groupby
+
+from devtools.views.conversations import charts, transcript
+from traces.transcript.showing import Json
+
+CALLS_PER_PAGE = 40
+CALLS_PER_GROUP = 3 * CALLS_PER_PAGE
+
+
+def page_of(position: int) -> int:
+    """The offset of the page that holds that call."""
+    return (position - 1) // CALLS_PER_PAGE * CALLS_PER_PAGE
+
+
+def context(conversation: Json, cards: list[Json], pages: dict[int, str]) -> Json:
+    """`pages` has the address of each page, by its offset."""
+    points = [conversation["contextGrowth"][card["position"] - 1] for card in cards]
+    rows = []
+    for group, members in groupby(
+        enumerate(cards), lambda pair: (pair[1]["position"] - 1) // CALLS_PER_GROUP
+    ):
+        listed = [
+            card
+            | {
+                "column": column,
+                "prompt": points[column].get("prompt"),
+                "page_url": pages[page_of(card["position"])],
+            }
+            for column, card in members
+        ]
+        if group == conversation["offset"] // CALLS_PER_GROUP:
+            rows += map(transcript.card_view, listed)
+        else:
+            rows.append(_folded(listed))
+    return {"sidebar": rows, "growth": charts.growth_chart(points)}
+
+
+def _folded(cards: list[Json]) -> Json:
+    found = [finding for card in cards for finding in transcript.badge_findings(card)]
+    return cards[0] | {"last": cards[-1]["position"], "findings": found}
