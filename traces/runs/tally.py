@@ -47,11 +47,19 @@ class Amounts(NamedTuple):
     cost_hosted_tools: int | None = None
 
     @property
+    def setbacks(self) -> dict[str, int]:
+        """How many ended with each status but `completed`."""
+        return {"failed": self.failed, "cancelled": self.cancelled, "incomplete": self.incomplete}
+
+    @property
+    def costs(self) -> tuple[int | None, ...]:
+        return self[-len(_NO_COST) :]
+
+    @property
     def usage(self) -> Usage | None:
         if self.including_cache is None:
             return None
-        shares = self[-len(_NO_COST) :]
-        dollars = (None if share is None else Decimal(share).scaleb(-_COST_PLACES) for share in shares)
+        dollars = (None if share is None else Decimal(share).scaleb(-_COST_PLACES) for share in self.costs)
         return Usage(
             bool(self.including_cache),
             self.whole_prompt if self.including_cache else self.input,
@@ -60,7 +68,7 @@ class Amounts(NamedTuple):
             self.cached_tokens,
             self.cache_write_tokens,
             self.reasoning_tokens,
-            None if shares == _NO_COST else Cost(*dollars),
+            None if self.costs == _NO_COST else Cost(*dollars),
         )
 
 

@@ -20,7 +20,9 @@ def key(value: object) -> str:
 
 def route_key(route: str | None) -> str:
     """Django's pattern, with the leading slash that people type."""
-    return NONE if route is None or route == NONE else key("/" + route.removeprefix("/"))
+    if route is None or route == NONE:
+        return NONE
+    return key(route if route.startswith(("/", "^")) else f"/{route}")
 
 
 def call_keys(call: SpanRecord) -> tuple[str, str]:

@@ -112,11 +112,10 @@ def _matching(where: RunFilter) -> Groups:
 
 def _aggregate(kinds: Groups) -> dict[str, Any]:
     amounts = tally.add([counted for tallies in kinds.values() for counted in tallies], timed=False).amounts
-    others = {"failed": amounts.failed, "cancelled": amounts.cancelled, "incomplete": amounts.incomplete}
     return {
         "traces": amounts.runs,
-        "completed": amounts.runs - sum(others.values()),
-        **others,
+        "completed": amounts.runs - sum(amounts.setbacks.values()),
+        **amounts.setbacks,
         **usage_json(amounts.usage),
         "costPartial": amounts.unpriced > 0,
         "totalDuration": amounts.duration_us / 1000,
