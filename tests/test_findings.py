@@ -267,3 +267,40 @@ def test_a_schema_that_changes_between_rounds(warlock, ask):
         spans(warlock.only_run(), "model")[2]["spanId"],
     )
     assert in_the_trace(warlock, found)["evidence"] == "order"
+
+
+def test_a_provider_that_names_the_limit_is_believed(warlock, provider, anthropic_client):
+    provider.queue(Answer("Cut", finish="length", usage=Usage(input=9, output=5)))
+    anthropic_client.messages.create(model="m", max_tokens=100, messages=HI)
+    assert [(cut["limit"], cut["maxTokens"]) for cut in findings(warlock)] == [("max-tokens", 100)]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "evidence"),
+    [(f"At {{}}. {RULES}", ['message 1, "12:00" → "12:01"']), (f"{RULES} At {{}}.", [])],
+    ids=["before the long part", "after it"],
+)
+def test_a_time_in_the_first_message_is_a_miss_if_much_follows_it(warlock, ask, prompt, evidence):
+    for now in ("12:00", "12:01"):
+        ask("Be brief.", [{"role": "user", "content": prompt.format(now)}])
+    assert [in_the_trace(warlock, miss)["evidence"] for miss in findings(warlock)] == evidence
+
+
+@pytest.mark.parametrize(("marked", "misses"), [("question", 1), ("request", 1), ("system", 0)])
+def test_a_marker_behind_what_varies_is_named(warlock, provider, anthropic_client, marked, misses):
+    def marker(place):
+        return {"cache_control": {"type": "ephemeral"}} if place == marked else {}
+
+    for question in ("Why?", "How?"):
+        provider.queue(Answer("So.", usage=Usage(input=3, output=1, cached=0, cache_write=3000)))
+        anthropic_client.messages.create(
+            model="claude-sonnet-4-6",
+            max_tokens=5,
+            system=[{"type": "text", "text": RULES, **marker("system")}],
+            messages=[
+                {"role": "user", "content": [{"type": "text", "text": question, **marker("question")}]}
+            ],
+            extra_body=marker("request"),
+        )
+    said = [(miss["place"], "cache marker" in miss["message"]) for miss in findings(warlock)]
+    assert said == [("message", True)] * misses

@@ -1,13 +1,16 @@
 """Why a prompt cache missed. Only the provider knows, so without its word the cause is an inference."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from traces.findings.prefix import Divergence, first_difference, reusable_characters
+from msgspec import Raw
+
+from traces.findings.prefix import Divergence, first_difference, reusable_characters, shared_ends
 from traces.runs.findings import Finding
 from traces.runs.usage import Usage
+from traces.transcript.changes import history_indexes
 from traces.transcript.sent import Sent
 
 # A smaller loss may be the provider's rounding, or an error of the estimate.
@@ -39,13 +42,14 @@ class Cached(NamedTuple):
     usage: Usage
     started_at: float
     ended_at: float
+    opening: bytes = b""  # its first message after the system prompt, as sent
 
 
 class Asking(NamedTuple):
     """What only the later call's own bytes show."""
 
     body: bytes
-    message_sizes: list[int]
+    messages: Sequence[Raw]
     provider_reason: str | None
     saving: Callable[[int], Decimal | None]  # had that many more tokens been read from the cache
 
@@ -61,8 +65,16 @@ def cache_miss(
     lost = _lost_tokens(earlier, call, asking, same_conversation) if earlier else 0
     if not (lost or reason):
         return None
-    place = earlier and first_difference(earlier.sent, call.sent, in_history=same_conversation)
+    # Two conversations differ in their messages as a matter of course. That alone explains no miss.
+    in_history = (
+        same_conversation
+        or _marks_only_history(call.sent, asking)
+        or bool(earlier and _stranded(earlier, call, asking))
+    )
+    place = earlier and first_difference(earlier.sent, call.sent, in_history=in_history)
     cause, why = _cause(earlier, call, asking.body, place) if earlier else (None, "")
+    if why and place and place.place == "message" and _marks_only_history(call.sent, asking):
+        why += ", and nothing before the history has a cache marker"
     if not (cause or reason):
         return None  # An automatic cache is best effort, and a guess would mislead.
     cost = asking.saving(lost) if lost else None
@@ -95,16 +107,29 @@ def _lost_tokens(earlier: Cached, call: Cached, asking: Asking, same_conversatio
         return 0
     reusable = min(prompt, earlier.usage.whole_prompt or 0)
     held = (earlier.usage.cached_tokens or 0) + (earlier.usage.cache_write_tokens or 0)
-    if _needs_markers(call.sent) and (held or _has_marker(asking.body)):
+    if _needs_markers(call.sent) and (held or _markers(asking.body)):
         reusable, minimum = min(reusable, held), 1  # Only what was marked is cached, and it was long enough.
     if earlier.ended_at > call.started_at or not _is_a_loss(reusable, read or 0, minimum):
         return 0
     if not same_conversation:
-        share = reusable_characters(earlier.sent, call.sent, asking.message_sizes) / max(len(asking.body), 1)
-        if share < MIN_LOST_SHARE and prompt * share < minimum_tokens(call.sent.model):
+        size = reusable_characters(earlier.sent, call.sent, asking.messages) + _stranded(
+            earlier, call, asking
+        )
+        share = size / max(len(asking.body), 1)
+        is_short = prompt * share < minimum_tokens(call.sent.model)
+        if is_short and (share < MIN_LOST_SHARE or _marks_only_history(call.sent, asking)):
             return 0  # One line of the app may serve unrelated prompts.
         reusable = reusable if share > 0.8 else min(reusable, round(prompt * share))
     return reusable - (read or 0) if _is_a_loss(reusable, read or 0, minimum) else 0
+
+
+def _stranded(earlier: Cached, call: Cached, asking: Asking) -> int:
+    """The bytes that two first messages share, but that their difference keeps out of the cache, if many."""
+    if earlier.opening == call.opening:
+        return 0
+    start, end = shared_ends(earlier.opening, call.opening)
+    size = end + (start if _marks_only_history(call.sent, asking) else 0)  # A marked block is cached whole.
+    return size if size >= len(asking.body) * MIN_LOST_SHARE else 0
 
 
 def _is_a_loss(reusable: int, read: int, minimum: int) -> bool:
@@ -112,7 +137,7 @@ def _is_a_loss(reusable: int, read: int, minimum: int) -> bool:
 
 
 def _cause(earlier: Cached, call: Cached, body: bytes, place: Divergence | None) -> tuple[str | None, str]:
-    if _needs_markers(call.sent) and not _has_marker(body):
+    if _needs_markers(call.sent) and not _markers(body):
         return "no-marker", "the request has no cache marker, and this model caches only what is marked"
     if place:
         cause = "tools-reordered" if place.place == "tool order" else "prefix-changed"
@@ -128,9 +153,16 @@ def _needs_markers(sent: Sent) -> bool:
     return "claude" in model or (sent.format == "bedrock-converse" and "nova" in model)
 
 
-def _has_marker(body: bytes) -> bool:
+def _markers(json: bytes) -> int:
     # Inside a string, the closing quote would be escaped.
-    return b'"cache_control"' in body or b'"cachePoint"' in body
+    return json.count(b'"cache_control"') + json.count(b'"cachePoint"')
+
+
+def _marks_only_history(sent: Sent, asking: Asking) -> bool:
+    if not (_needs_markers(sent) and (markers := _markers(asking.body))):
+        return False
+    on_last = "cache_control" in (sent.parameters or {})  # stands for a marker on the last message
+    return markers == on_last + sum(_markers(bytes(asking.messages[i])) for i in history_indexes(sent))
 
 
 def _lifetime_s(sent: Sent, body: bytes) -> float:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Sequence, Sized
+from typing import Any, AnyStr, NamedTuple
 
 from traces.formats.jsontext import dumps
 from traces.transcript import changes
@@ -81,7 +82,7 @@ def _spoken(sent: Sent) -> list[int]:
     return [index for index in changes.history_indexes(sent) if sent.marks[index].identity]
 
 
-def shared_characters(old: str, new: str) -> int:
+def shared_characters(old: AnyStr, new: AnyStr) -> int:
     low, high = 0, min(len(old), len(new))
     while low < high:
         middle = (low + high + 1) // 2
@@ -89,26 +90,30 @@ def shared_characters(old: str, new: str) -> int:
     return low
 
 
-def reusable_characters(before: Sent, after: Sent, message_sizes: list[int]) -> int:
+def reusable_characters(before: Sent, after: Sent, messages: Sequence[Sized]) -> int:
     """How much of a prompt repeats one from another conversation, wherever in it that lies."""
     old, new = system_text(before), system_text(after)
     if old == new:
         size = len(new)
     else:
-        start = shared_characters(old, new)
-        same_ends = start + shared_characters(old[start:][::-1], new[start:][::-1])
         same_words = sum(
             (len(word) + 1) * n for word, n in (Counter(old.split()) & Counter(new.split())).items()
         )
         # Unrelated prompts have small words in common, too.
-        size = max(same_ends, same_words if same_words > 0.8 * len(new) else 0)
+        size = max(sum(shared_ends(old, new)), same_words if same_words > 0.8 * len(new) else 0)
     known = {tool.name for tool in before.tools or ()}
     size += sum(len(dumps(tool.schema)) for tool in after.tools or () if tool.name in known)
     for old_index, new_index in zip(_spoken(before), _spoken(after), strict=False):
         if before.marks[old_index].identity != after.marks[new_index].identity:
             break
-        size += message_sizes[new_index]
+        size += len(messages[new_index])
     return size
+
+
+def shared_ends(old: AnyStr, new: AnyStr) -> tuple[int, int]:
+    """How much the two have in common before their first difference, and after their last."""
+    start = shared_characters(old, new)
+    return start, shared_characters(old[start:][::-1], new[start:][::-1])
 
 
 def differing_words(before: Any, after: Any) -> tuple[str, str]:

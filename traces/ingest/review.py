@@ -25,6 +25,7 @@ from traces.transcript.history import canonical_arguments
 from traces.transcript.sent import Sent
 
 REMEMBERED = 256
+MAX_OPENING_BYTES = 1024 * 1024  # kept for each call site
 LOOP_WINDOW = 20  # rounds
 # A request that has one of these may give the model tools outside its list.
 _MORE_TOOLS = (b'"tool_addition"', b'"additional_tools"', b'"tool_search_output"')
@@ -48,7 +49,8 @@ def review(
     looped = recent.get(round_before)
     base = looped or (entry and (recent.get(entry.base_id) or _from_log(batch, entry)))
     earlier = base or (recent.get(site) if site[0] else None)
-    cached = Cached(span.span_id, sent, span.usage, span.started_at, span.ended_at) if span.usage else None
+    times = span.started_at, span.ended_at
+    cached = Cached(span.span_id, sent, span.usage, *times, _opening(call, sent)) if span.usage else None
     rounds = looped.rounds if looped else ()
     signatures = [xxh3_64_digest(dumps((part.name, canonical_arguments(part)))) for part in call.tool_calls]
 
@@ -56,18 +58,25 @@ def review(
     if base and (changed := tools.schema_changed(base.sent, sent)):
         found.append(changed | {"comparedWith": base.span_id})
     if cached:
-        sizes = list(map(len, call.prompt.messages))
-        asking = Asking(call.body, sizes, call.answer.cache_miss_reason, functools.partial(_saving, call))
+        asking = Asking(
+            call.body, call.prompt.messages, call.answer.cache_miss_reason, functools.partial(_saving, call)
+        )
         before = earlier.cached if earlier else None
         found.append(cache_miss(before, cached, asking, same_conversation=bool(base)))
 
-    seen = _Seen(span.span_id, sent, cached, (*rounds[-LOOP_WINDOW:], frozenset(signatures)))
-    for key in (span.span_id, site) if cached else (span.span_id,):
-        recent[key] = seen
-        recent.move_to_end(key)
+    rounds = (*rounds[-LOOP_WINDOW:], frozenset(signatures))
+    recent[span.span_id] = _Seen(span.span_id, sent, cached and cached._replace(opening=b""), rounds)
+    if cached:
+        recent[site] = _Seen(span.span_id, sent, cached)
+        recent.move_to_end(site)
     while len(recent) > REMEMBERED:
         recent.popitem(last=False)
     return [finding for finding in found if finding]
+
+
+def _opening(call: ModelCall, sent: Sent) -> bytes:
+    first = next((raw for i, raw in enumerate(call.prompt.messages) if i not in sent.in_prompt), b"")
+    return bytes(first) if len(first) <= MAX_OPENING_BYTES else b""
 
 
 def _from_log(batch: Batch, entry: Entry) -> _Seen | None:

@@ -8,6 +8,7 @@ from traces.times import elapsed_ms
 # A kind, one sentence, and its figures. Never content.
 Finding = dict[str, Any]
 
+_LIMIT_REASONS = ("max_tokens", "max_output_tokens")  # "length" does not say which limit it was.
 _CONTEXT_REASONS = ("model_context_window_exceeded", "model_length")
 
 
@@ -22,9 +23,12 @@ def truncated(span: SpanRecord) -> Finding | None:
         return None
     allowed, used = span.attributes.get("maxTokens"), span.usage and span.usage.output
     reasoning = span.usage and span.usage.reasoning_tokens
-    if str(span.attributes.get("finishReason")).lower() in _CONTEXT_REASONS:
+    reason = str(span.attributes.get("finishReason")).lower()
+    if reason in _CONTEXT_REASONS:
         limit, cause = "context-window", "the model's context window"
-    elif isinstance(allowed, int) and (not used or allowed - used <= max(allowed / 10, 8)):
+    elif isinstance(allowed, int) and (
+        reason in _LIMIT_REASONS or not used or allowed - used <= max(allowed / 10, 8)
+    ):
         limit, cause = "max-tokens", f"the request's limit of {allowed:,} output tokens"
     else:
         limit, cause = "provider", "the model's own output limit or its context window"
