@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.transcript.chats import calls, conversations, items, only_conversation
 from tests.transcript.sample import hold_sample
+from traces.ingest.log import content
 from traces.store.batch import transaction
 from traces.store.log import pruning, rows, transfer, writes
 from traces.transcript.events import KINDS
@@ -95,6 +96,25 @@ def test_a_body_that_fails_its_hash_is_flagged_and_harms_no_other_conversation(w
     assert warlock.fetch(f"/api/calls/{damaged['spanId']}/request").status_code == 409
     assert "Mallory" not in json.dumps([conversations(warlock), warlock.get("/api/search", q="pay")])
     assert export(warlock, id) == forged
+
+
+def test_a_key_that_an_export_holds_is_masked_on_import(warlock, chat, monkeypatch):
+    key = "sk-proj-" + "Zx9Q" * 12
+    with monkeypatch.context() as older_release:
+        older_release.setattr(content, "mask_json", lambda raw, **options: raw)
+        older_release.setattr(content, "_mask_prompt", str)
+        chat(f"Older {key}").say(f"Older {key}", key)
+        document = json.loads(export(warlock, only_conversation(warlock)["id"])) | {"note": key}
+    document["events"].append({"kind": "later", "payload": key})
+    document["bodies"]["0" * 32] = key
+    warlock.send("DELETE", "/api/conversations")
+    id = send(warlock, json.dumps(document)).json()["id"]
+    assert key.encode() not in export(warlock, id)
+    [call] = calls(warlock)
+    shown = [call["sections"][0]["text"], call["messages"][0]["text"], call["response"]["text"]]
+    assert shown == ["Older [redacted]", "Older [redacted]", "[redacted]"]
+    assert warlock.fetch(f"/api/calls/{call['spanId']}/request").status_code == 200
+    assert send(warlock, json.dumps(document)).json()["alreadyStored"]
 
 
 def test_a_body_that_was_damaged_on_disk_is_flagged(warlock, chat):

@@ -15,15 +15,18 @@ _SCHEMA_FIELDS = frozenset(
 )
 
 
-def mask_json(raw: bytes, *, has_schemas: bool = False) -> bytes:
-    """The same bytes if they hold no secret. The result is always UTF-8."""
+def mask_json(raw: bytes, *, has_schemas: bool = False, by_name: bool = True) -> bytes:
+    """The same bytes if they hold no secret. The result is always UTF-8.
+
+    Without `by_name`, only what is shaped like a key is masked.
+    """
     text = raw.decode(errors="replace")
     if may_hold_secrets(text):
         try:
             value = loads(raw)
         except ValueError:
             return mask_text(text).encode()
-        if (masked := _mask(value, True, has_schemas)) != value:
+        if (masked := _mask(value, by_name, has_schemas)) != value:
             return dumps(masked)
     return raw if text.isascii() else text.encode()
 

@@ -12,6 +12,7 @@ from traces.store.batch import Batch, transaction
 from traces.store.connection import session
 from traces.store.log import conversations, rows, writes
 from traces.store.models.log import Body, Holding, Import
+from traces.transcript.redaction import mask_json
 from traces.transcript.sent import hash_of
 
 FORMAT = 1
@@ -20,6 +21,7 @@ MAX_ENTRIES = 500_000  # of events, and of bodies
 
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _HASH = re.compile(r"[0-9a-f]{32}")
+_QUOTED_HASH = re.compile(rb'"[0-9a-f]{32}"')
 
 
 class ImportRefused(Exception):
@@ -63,18 +65,44 @@ def _as_json(event: bytes) -> Any:
 
 def import_conversation(data: bytes) -> Imported:
     """Store an export under its own id. Raises `ImportRefused`."""
-    given = _read(data)
+    as_given = _read(data)
+    given = _masked(as_given)
     packed = {hash: rows.pack(body) for hash, body in given.bodies.items()}
     with transaction() as batch:
         if not (batch.limits.record_content and batch.limits.max_traces):
             raise ImportRefused("Recording content is switched off, so nothing can be imported.", 409)
         if stored := rows.stored_events(given.id):
-            if _is_start_of(given, stored.split(b"\n")):
+            if any(_is_start_of(version, stored.split(b"\n")) for version in (as_given, given)):
                 return Imported(given.id, is_new=False)
             raise ImportRefused(f"A different conversation with the id {given.id} is already stored.", 409)
         _store(batch, given, packed)
         retention.sweep(batch)
     return Imported(given.id, is_new=True)
+
+
+def _masked(given: _Export) -> _Export:
+    """Without keys that an older release let through, or that an edit put in. Most exports have none.
+
+    A sound body that changes gets a new hash, and so does a setup that names it.
+    """
+    renamed: dict[bytes, bytes] = {}
+
+    def relinked(text: bytes) -> bytes:
+        return _QUOTED_HASH.sub(lambda found: renamed.get(found[0], found[0]), text) if renamed else text
+
+    sound = {hash: body for hash, body in given.bodies.items() if hash_of(body) == hash}
+    damaged = {
+        hash: mask_json(body, has_schemas=True) for hash, body in given.bodies.items() if hash not in sound
+    }
+    masked = {hash: mask_json(body, by_name=False) for hash, body in sound.items()}
+    for _ in ("the bodies that setups name", "the setups"):
+        current = {hash: relinked(body) for hash, body in masked.items()}
+        renamed |= {
+            dumps(hash): dumps(hash_of(body)) for hash, body in current.items() if body != sound[hash]
+        }
+    log = [relinked(mask_json(event, by_name=False)) for event in given.events]
+    others = loads(mask_json(dumps(given.others), by_name=False))
+    return _Export(given.id, log, damaged | {hash_of(body): body for body in current.values()}, others)
 
 
 def _is_start_of(given: _Export, stored: list[bytes]) -> bool:
