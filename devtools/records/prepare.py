@@ -13,6 +13,7 @@ from devtools.records.queries import queries_json
 from devtools.records.secrets import Secrets
 from devtools.timeline import Entry
 from traces.formats.jsontext import dumps
+from traces.ingest.log import turns
 from traces.snapshot import clip
 from traces.store import run_writes
 from traces.store.batch import Batch
@@ -33,12 +34,16 @@ _SHAPES: dict[str, Callable[[Entry, Secrets], Json]] = {
 def prepare_record(recording: Recording, amends: bool) -> Write:
     renamed = recording.client_request_id if recording.renamed else None
     late_route = recording.route() if recording.route_missed else None
-    return functools.partial(_write, _Draft(recording).rows(), amends, renamed, late_route)
+    return functools.partial(_write, recording, _Draft(recording).rows(), amends, renamed, late_route)
 
 
-def _write(rows: Rows, amends: bool, renamed: str | None, late_route: str | None, batch: Batch) -> None:
+def _write(
+    recording: Recording, rows: Rows, amends: bool, renamed: str | None, late_route: str | None, batch: Batch
+) -> None:
     records = batch.collector(Records)
     (records.amend if amends else records.add)(rows)
+    if recording.ended_at and not amends:
+        turns.after_work(batch, recording.record_id, recording.outcome, recording.ended_at)
     if renamed:
         run_writes.amend(batch, "request_id", rows.record["id"], client_request_id=renamed)
     if late_route:

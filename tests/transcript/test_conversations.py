@@ -7,6 +7,7 @@ import openai
 import pytest
 
 import traces
+from devtools.recording import record
 from example.provider import Answer, ToolCall, error, raw
 from tests.support.processes import run_script
 from tests.transcript.chats import calls, changes, conversations, endings, items, only_conversation
@@ -92,6 +93,19 @@ def test_a_sliding_window_stays_one_conversation_and_shows_each_message_once(war
         talk.say(f"Question {number}", f"{LONG}{number}")
     assert said(only_conversation(warlock)) == [f"Question {number}" for number in range(5)]
     assert calls(warlock)[-1]["changes"] == [{"kind": "messages-dropped", "earlierIndex": 1, "count": 2}]
+
+
+def test_a_sliding_window_of_short_answers_holds_across_jobs(warlock, chat):
+    talk = chat()
+    for number in range(4):
+        del talk.messages[:-2]
+        with record("task", "reply"):
+            talk.say(f"Question {number}", "Yes.")
+    stranger = chat()
+    stranger.messages = [{"role": "user", "content": "Another matter"}, talk.messages[-1]]
+    with record("task", "reply"):
+        stranger.say("Sure?")
+    assert [found["callCount"] for found in conversations(warlock)] == [4, 1]
 
 
 def test_a_declared_compaction_keeps_the_conversation_together(warlock, chat):

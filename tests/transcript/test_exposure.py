@@ -73,6 +73,25 @@ def test_a_moving_cache_marker_is_no_change(warlock, anthropic_client):
     assert [len(item["messages"]) for item in items(only_conversation(warlock), "request")] == [1, 1, 1]
 
 
+def test_a_marker_on_the_whole_request_is_no_change(warlock, anthropic_client):
+    for extra in ({}, {"cache_control": {"type": "ephemeral"}}):
+        with traces.run("chat", session_id="s"):
+            messages = [{"role": "user", "content": "Hi"}]
+            anthropic_client.messages.create(model="m", max_tokens=9, messages=messages, extra_body=extra)
+    assert calls(warlock)[1]["changes"] == []
+
+
+def test_parameters_that_a_provider_wraps_go_by_their_own_names(warlock, provider):
+    for temperature in (0.2, 0.9):
+        config = {"temperature": temperature, "maxOutputTokens": 9}
+        body = {"contents": [{"role": "user", "parts": [{"text": "Hi"}]}], "generationConfig": config}
+        with traces.run("chat", session_id="s"):
+            httpx.post(f"{provider.url}/v1beta/models/gemini-x:generateContent", json=body)
+    second = calls(warlock)[1]
+    assert (second["parameters"], changes(second)) == (config, [("parameter-changed", "temperature")])
+    assert warlock.get(f"/api/calls/{second['spanId']}/request") == body
+
+
 def test_any_two_calls_can_be_compared(warlock, chat):
     chat("Be brief.").say("Hi")
     chat("Be kind.").say("Hi")

@@ -1,6 +1,7 @@
 import pytest
 
 import traces
+from devtools.recording import record
 from example.provider import Answer, ToolCall
 from tests.transcript.chats import WEATHER, calls, endings, items, only_conversation
 
@@ -87,3 +88,50 @@ def test_a_tools_origin_comes_from_its_span_or_its_decorator(warlock, chat):
     ]
     [state] = first["response"]["toolCalls"]
     assert (state["status"], state["error"]["type"]) == ("failed", "OSError")
+
+
+def waiting_for(warlock):
+    conversation = only_conversation(warlock)
+    assert conversation.get("waitingFor") == items(conversation, "turn-started")[-1].get("waitingFor")
+    return conversation.get("waitingFor")
+
+
+def test_an_open_turn_says_what_it_waits_for_and_goes_on_in_a_later_job(warlock, chat):
+    talk = chat()
+    with record("task", "ask"):
+        asked = talk.say("Weather?", ASKS)
+        traces.consent(asked.id, "requested")
+    assert waiting_for(warlock) == "consent"
+    with record("task", "decide"):
+        traces.consent(asked.id, "approved")
+    assert waiting_for(warlock) == "tool-results"
+    talk.give(asked, "cold")
+    assert (waiting_for(warlock), endings(only_conversation(warlock))) == (None, [("completed", 2)])
+
+
+@pytest.mark.parametrize("work", [lambda: traces.run("decide"), lambda: record("task", "decide")])
+def test_cancelled_consent_ends_the_turn_when_nothing_follows(warlock, chat, work):
+    with traces.run("ask"):
+        asked = chat().say("Weather?", ASKS)
+        traces.consent(asked.id, "requested")
+    with work():
+        traces.consent(asked.id, "cancelled")
+    assert endings(only_conversation(warlock)) == [("cancelled", 1)]
+
+
+def test_a_job_that_fails_in_a_tool_ends_its_turn(warlock, chat):
+    talk = chat()
+    with pytest.raises(OSError), record("task", "agent"):
+        talk.give(talk.say("Weather?", ASKS), "cold", ASKS)
+        raise OSError("offline")
+    assert endings(only_conversation(warlock)) == [("failed", 2)]
+
+
+@pytest.mark.parametrize(
+    ("choice", "ended"),
+    [({"type": "function", "function": {"name": "weather"}}, [("completed", 1)]), ("auto", [])],
+)
+def test_a_tool_forced_for_structured_output_ends_the_turn_with_its_job(warlock, chat, choice, ended):
+    with record("task", "extract"):
+        chat(tools=[WEATHER], tool_choice=choice).say("In Oslo", ASKS)
+    assert endings(only_conversation(warlock)) == ended

@@ -44,7 +44,9 @@ def in_setup(before: Sent, after: Sent) -> list[Difference]:
         found += _in_tools(before.tools, after.tools, before.format == after.format)
     if before.parameters is not None and after.parameters is not None:
         old, new = before.parameters, after.parameters
-        names = (name for name in {**old, **new} if old.get(name) != new.get(name))
+        names = (
+            name for name in {**old, **new} if old.get(name) != new.get(name) and name not in _CACHE_MARKERS
+        )
         found += [Difference("parameter-changed", name, old.get(name), new.get(name)) for name in names]
     return found
 

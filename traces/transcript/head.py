@@ -91,6 +91,13 @@ class Head(Struct, omit_defaults=True):
         """The open turn whose latest round is that call."""
         return next((number for number, turn in self.turns.items() if turn.call == call), None)
 
+    def waiting_for(self, number: int | None) -> str | None:
+        """What an open turn lacks: `consent`, `tool-results`, or an `answer` that is pending or being retried."""
+        if number is None or number not in self.turns:
+            return None
+        consents = [ask.consent for ask in self.asks if ask.call == self.turns[number].call]
+        return "consent" if "requested" in consents else "tool-results" if consents else "answer"
+
     def is_tip(self, call: str) -> bool:
         return any(tip.call == call for tip in self.tips)
 

@@ -9,6 +9,7 @@ from traces.times import iso
 from traces.transcript import events
 from traces.transcript.cards import call_card, tool_card
 from traces.transcript.events import Event, Payload
+from traces.transcript.head import Head
 from traces.transcript.log import Call, Log, ToolUse
 from traces.transcript.showing import Json, as_message, compact, show_answer, show_message, show_part
 
@@ -19,8 +20,8 @@ MIN_INHERITED = 4  # for each
 class Transcript:
     """`window` holds the positions of the calls to show. Texts longer than `limit` are cut."""
 
-    def __init__(self, log: Log, window: range, limit: int | None) -> None:
-        self._log, self._window, self._limit = log, window, limit
+    def __init__(self, log: Log, head: Head, window: range, limit: int | None) -> None:
+        self._log, self._head, self._window, self._limit = log, head, window, limit
         self._rewritten = {call.request.base for call in log.calls.values() if call.request.rewrites_answer}
         self._endings = {
             e.payload.turn: e.payload for e in log.events if isinstance(e.payload, events.TurnEnded)
@@ -95,7 +96,8 @@ class Transcript:
         if isinstance(payload, events.TurnStarted):
             ending = self._endings.get(payload.turn)
             status = ending.status if ending else "open"
-            return {"turn": payload.turn, "status": status, "rounds": self._log.rounds[payload.turn]}
+            shown = {"turn": payload.turn, "status": status, "rounds": self._log.rounds[payload.turn]}
+            return shown | compact(waitingFor=None if ending else self._head.waiting_for(payload.turn))
         if isinstance(payload, events.Unreadable):
             return None
         members: Json = msgspec.to_builtins(payload)

@@ -17,6 +17,12 @@ from traces.transcript.wire import History
 
 T = TypeVar("T")
 
+_GROUPS = (
+    *("generationConfig", "generation_config", "toolConfig", "tool_config"),  # Gemini
+    *("inferenceConfig", "additionalModelRequestFields"),  # Bedrock
+    "options",  # Ollama
+)
+
 hash_of = xxh3_128_hexdigest
 # Gives the bodies of those hashes. One that is missing, or fails its hash, is left out.
 Fetch = Callable[[Iterable[str]], Mapping[str, bytes]]
@@ -64,8 +70,18 @@ class Sent:
     is_partial: bool  # the server holds the earlier history
 
     def __post_init__(self) -> None:
+        self.parameters = self.parameters and ungrouped(self.parameters)
         self.hashes = [mark[0] for mark in self.marks]
         self.in_prompt = prompt_indexes(mark.role for mark in self.marks)
+
+
+def ungrouped(parameters: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Each parameter under its own name, also where the provider wraps them in one object."""
+    found = dict(parameters)
+    for name in _GROUPS:
+        if isinstance(group := found.get(name), dict) and found.keys().isdisjoint(group):
+            found |= found.pop(name)
+    return found
 
 
 def prompt_indexes(roles: Iterable[str]) -> list[int]:

@@ -108,7 +108,8 @@ class _Trace:
 
 def _turn_started(item: Json) -> Iterator[str]:
     yield ""
-    yield line(f"Turn {item['turn']}", item["status"] == "open" and "open", bold=True)
+    waiting = "waitingFor" in item and f"waiting for {item['waitingFor'].replace('-', ' ')}"
+    yield line(f"Turn {item['turn']}", item["status"] == "open" and "open", waiting, bold=True)
 
 
 def _turn_ended(item: Json) -> Iterator[str]:

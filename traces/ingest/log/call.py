@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Part, Prompt
 from traces.runs.records import SpanRecord
 from traces.transcript.history import History
+from traces.transcript.sent import ungrouped
+
+_TOOL_CHOICES = ("tool_choice", "function_call", "toolChoice", "functionCallingConfig")
 
 
 @dataclass(kw_only=True)
@@ -28,9 +32,21 @@ class ModelCall:
         return None if self.format == "openai-chat" else self.answer.id
 
     @property
+    def forces_tool(self) -> bool:
+        """Whether the request names a tool that the model must call."""
+        parameters = ungrouped(self.prompt.parameters)
+        choices = (parameters.get(name) for name in _TOOL_CHOICES)
+        names = [dumps(part.name) for part in self.tool_calls]
+        return any(name in dumps(choice) for choice in choices if _is_binding(choice) for name in names)
+
+    @property
     def tool_calls(self) -> list[Part]:
         """The tools that the answer asked for in full."""
         parts = self.answer.parts
         broke_off = self.answer.status is None and not self.answer.finish_reason
         whole = parts[:-1] if self.answer.truncated or broke_off else parts
         return [part for part in whole if part.kind == "tool_call"]
+
+
+def _is_binding(choice: object) -> bool:
+    return isinstance(choice, dict) and choice.get("type") != "allowed_tools"

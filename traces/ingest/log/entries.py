@@ -218,7 +218,7 @@ def _answer(
     conversations.hold(head, body.hash, body.packed)
     conversations.append(head, trace, span.ended_at, answered)
     tools.log_calls(batch, head, trace, call, span)
-    turns.after_answer(batch, head, span)
+    turns.after_answer(batch, head, span, is_forced=call.forces_tool)
 
 
 def append_fetched(batch: Batch, fetch: ModelCall, span: SpanRecord) -> None:

@@ -134,9 +134,14 @@ class Search:
         parts, start = self._call.history.reply_parts(), self._call.history.reply.start
         is_long = sum(len(part.text) for part in parts if part.kind == "text") >= MIN_TELLING_CHARACTERS
         is_near = self._is_near(head) or id == self._call.after_call_id
-        theirs = sent_by(self._conversations, head, id, self._sent) if is_near or is_long else None
+        theirs = sent_by(self._conversations, head, id, self._sent)
+        resent = _identities(self._sent, start)
+        if theirs and resent and _identities(theirs)[-len(resent) :] == resent:  # a sliding window
+            return True
+        if theirs is None or not (is_near or is_long):
+            return False
         # Examples in a prompt are sent again and again, and may happen to match an answer.
-        if theirs is None or theirs.hashes[start : start + 1] == [self._sent.hashes[start]]:
+        if theirs.hashes[start : start + 1] == [self._sent.hashes[start]]:
             return False
         if is_near and (is_long or any(part.kind == "tool_call" for part in parts)):
             return True
@@ -150,5 +155,6 @@ class Search:
         return next((Place(head, id) for head, id in earlier if self._is_near(head)), None)
 
 
-def _identities(sent: Sent) -> list[bytes]:
-    return [identity for index in history_indexes(sent) if (identity := sent.marks[index].identity)]
+def _identities(sent: Sent, stop: int | None = None) -> list[bytes]:
+    indexes = (index for index in history_indexes(sent) if stop is None or index < stop)
+    return [identity for index in indexes if (identity := sent.marks[index].identity)]

@@ -90,7 +90,11 @@ def log_consent(batch: Batch, decided: Decided) -> None:
     call_id, span = decided.details["callId"], decided.span
     session_id, run = (span.session_id, span.trace_id) if span else (None, None)
     news = _Early(decided.at, events.Consent, (decided.details["decision"],))
-    _log(batch, news, call_id, _by_id(batch, call_id, session_id, run, decided.after_call_id))
+    found = _by_id(batch, call_id, session_id, run, decided.after_call_id)
+    _log(batch, news, call_id, found)
+    if found:
+        scope = decided.scope
+        turns.after_consent(batch, found[0], found[1].call, run or (scope.record_id if scope else None))
 
 
 def log_execution(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> None:

@@ -11,6 +11,7 @@ from traces.store.models.log import Conversation
 from traces.times import iso
 from traces.transcript import tokens
 from traces.transcript.cards import call_card
+from traces.transcript.head import Head
 from traces.transcript.items import Transcript
 from traces.transcript.showing import Json, compact
 
@@ -22,22 +23,30 @@ def listing(limit: int = 200, offset: int = 0, session_id: str | None = None) ->
     with session():
         found = Conversation.objects.filter(**compact(session_id=session_id and storable(session_id)))
         page = found.order_by("-seq").values_list("data", "is_imported")[offset : offset + limit]
-        return {"total": found.count(), "conversations": [_row(*row) for row in page]}
+        return {
+            "total": found.count(),
+            "conversations": [_row(decode_head(data), is_imported) for data, is_imported in page],
+        }
 
 
 def row(id: str) -> Json | None:
+    stored = _stored(id)
+    return _row(*stored) if stored else None
+
+
+def _stored(id: str) -> tuple[Head, Any] | None:
     found = rows.select("SELECT data, is_imported FROM warlock_conversation WHERE id = %s", [id])
-    return _row(*found[0]) if found else None
+    return (decode_head(found[0][0]), found[0][1]) if found else None
 
 
-def _row(data: bytes, is_imported: Any) -> Json:
-    head = decode_head(data)
+def _row(head: Head, is_imported: Any) -> Json:
     return compact(
         id=head.id,
         sessionId=head.session_id,
         title=head.title,
         models=head.models,
         status=head.status,
+        waitingFor=head.waiting_for(head.turn_of(head.tips[-1].call)) if head.tips else None,
         startedAt=None if head.started_at is None else iso(head.started_at),
         updatedAt=None if head.updated_at is None else iso(head.updated_at),
         traceCount=head.trace_count,
@@ -63,18 +72,18 @@ def transcript(
     the card of every call, on the page or not.
     """
     with session():
-        summary, log = row(id), rows.load(id)
-        if summary is None or log is None:
+        stored, log = _stored(id), rows.load(id)
+        if stored is None or log is None:
             return None
         if limit and around in log.calls:
             offset = (log.calls[around].position - 1) // limit * limit
         window = range(offset + 1, offset + 1 + (len(log.events) if limit is None else limit))
         cards = [call_card(log, call) for call in log.calls.values()] if with_calls else None
-        return summary | compact(
+        return _row(*stored) | compact(
             offset=offset,
             calls=cards,
             contextGrowth=tokens.growth(log),
-            traces=Transcript(log, window, max_text).traces(),
+            traces=Transcript(log, stored[0], window, max_text).traces(),
         )
 
 
