@@ -43,5 +43,21 @@ def test_a_message_shared_by_conversations_is_indexed_once_and_found_in_each(
     )
 
 
+@pytest.mark.parametrize("rows_per_step", [1, 40])
+def test_a_prompt_that_changes_a_little_is_found_where_each_piece_was_new(
+    warlock, chat, find, monkeypatch, rows_per_step
+):
+    monkeypatch.setattr(search, "ROWS_PER_STEP", rows_per_step)
+    talk, filler = chat("-"), "and so on " * 200
+    for minute in range(3):
+        talk.messages[0]["content"] = f"Preamble {filler} it is 12:0{minute} now {filler}"
+        talk.say("Time?")
+        warlock.flush()
+    first, _, last = (call["spanId"] for call in calls(warlock))
+    assert [hit["spanId"] for hit in find("preamble")] == [first]
+    [hit] = find("is 12:02 now")
+    assert (hit["spanId"], hit["snippet"]["match"]) == (last, "is 12:02 now")
+
+
 def test_an_empty_query_is_refused(warlock):
     assert warlock.fetch("/api/search", q=" ").status_code == 400

@@ -42,7 +42,7 @@ class Stored(NamedTuple):
 class Content:
     sent: Sent
     setup: str
-    bodies: dict[str, bytes]  # packed, by hash: the setup and all that it names
+    bodies: list[Stored]  # the setup and all that it names
     short: dict[str, bytes]  # the messages that are new to this process, by hash
     long: dict[str, bytes]  # the same, packed
     answer: Stored
@@ -72,8 +72,7 @@ def prepare(call: ModelCall) -> Content:
     is_partial = holds_history(call.format, prompt.previous_response_id, prompt.server_state)
     sent = Sent(call.format, model, setup, sections, tools, parameters, marks, is_partial)
     long = {hash: pack(new.pop(hash)) for hash in [h for h in new if len(new[h]) > MAX_SHORT_BYTES]}
-    bodies = {piece.hash: piece.packed for piece in pieces}
-    return Content(sent, stored.hash, bodies, new, long, prepare_answer(call.answer))
+    return Content(sent, stored.hash, pieces, new, long, prepare_answer(call.answer))
 
 
 def prepare_answer(answer: Answer) -> Stored:
@@ -85,6 +84,10 @@ def prepare_answer(answer: Answer) -> Stored:
 
 def packed_message(call: ModelCall, content: Content, index: int) -> bytes:
     return content.long.get(content.sent.hashes[index]) or pack(mask_json(bytes(call.prompt.messages[index])))
+
+
+def stored_message(call: ModelCall, index: int) -> Stored:
+    return _store(mask_json(bytes(call.prompt.messages[index])))
 
 
 def masked_message(call: ModelCall, content: Content, index: int) -> Message:

@@ -16,6 +16,7 @@ from traces.runs.records import SpanRecord
 from traces.safety import guard
 from traces.snapshot import clip
 from traces.store.batch import Batch
+from traces.store.log import revisions
 from traces.store.log.rows import link_key
 from traces.store.log.writes import Conversations, title_of
 from traces.store.writer import writer
@@ -94,7 +95,7 @@ def append(batch: Batch, entry: Entry, span: SpanRecord) -> None:
         added = added or ([] if as_results or entry.echo else changes.history_indexes(sent)[-1:])
         conversations.append(head, trace, span.started_at, events.TurnStarted(number))
     request = _request(conversations, entry, span, number, aligned, added)
-    _hold(conversations, entry, request)
+    _hold(batch, entry, request)
     conversations.append(head, trace, span.started_at, request)
     head.title = head.title or title_of(content.masked_message(call, entry.content, index) for index in added)
     earlier.remember(span.span_id, sent)
@@ -185,20 +186,25 @@ def _server_id(id: str | None) -> str | None:
     return id and clip(mask_text(id), 1000)
 
 
-def _hold(conversations: Conversations, entry: Entry, request: events.Request) -> None:
+def _hold(batch: Batch, entry: Entry, request: events.Request) -> None:
     """Store the bodies that the base has not brought into this conversation already."""
-    prepared, head = entry.content, entry.head
-    if entry.base is None or entry.base.setup != prepared.sent.setup:
-        for hash, packed in prepared.bodies.items():
-            conversations.hold(head, hash, packed)
+    conversations, prepared, head = batch.collector(Conversations), entry.content, entry.head
+    setup = [] if entry.base and entry.base.setup == prepared.sent.setup else list(prepared.bodies)
     index, new = 0, {}
     for step in request.messages:
-        if isinstance(step, str) and step in prepared.short:
+        if isinstance(step, str) and head.call_count and index in prepared.sent.in_prompt:
+            setup.append(content.stored_message(entry.call, index))
+        elif isinstance(step, str) and step in prepared.short:
             new[step] = prepared.short[step]
         elif isinstance(step, str):
             conversations.hold(head, step, content.packed_message(entry.call, prepared, index))
         index += 1 if isinstance(step, str) else step[1] - step[0]
     conversations.hold_new(head, new)
+    # A first call's setup is stored whole, where other conversations can share it.
+    held = revisions.hold(batch, head.id, {body.hash: body.data for body in setup if head.call_count})
+    for body in setup:
+        if body.hash not in held:
+            conversations.hold(head, body.hash, body.packed)
 
 
 def _answer(

@@ -60,7 +60,7 @@ def drop(batch: Batch, ids: list[str]) -> None:
     batch.delete(Conversation, "id", ids)
     for table in _BY_CONVERSATION:
         batch.delete(table, "conversation", ids)
-    batch.delete(Body, "hash", set(held), _unused("body", "holding", "AND other.damaged IS NULL"))
+    batch.delete(Body, "hash", set(held), _unused("body", "holding", "AND other.data IS NULL"))
     batch.delete(Passage, "hash", set(mentioned), _unused("passage", "mention"))
     batch.notice("conversation", {})
 

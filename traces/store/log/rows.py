@@ -34,9 +34,18 @@ def pack(body: bytes) -> bytes:
     return _codecs.compress(body)
 
 
-def unpack(packed: bytes) -> bytes | None:
+def pack_against(body: bytes, original: bytes) -> bytes:
+    return zstandard.ZstdCompressor(level=3, dict_data=_dictionary(original)).compress(body)
+
+
+def _dictionary(original: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(original, dict_type=zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def unpack(packed: bytes, original: bytes | None = None) -> bytes | None:
+    codec = zstandard.ZstdDecompressor(_dictionary(original)) if original else _codecs.decompressor
     try:  # As a stream, so that a damaged header cannot ask for any amount of memory.
-        return _codecs.decompressor.decompressobj().decompress(packed)
+        return codec.decompressobj().decompress(packed)
     except zstandard.ZstdError:
         return None
 
@@ -66,18 +75,21 @@ def stored_events(conversation: str, newest: int = ALL) -> bytes:
 def held_bodies(conversation: str, hashes: Iterable[str] | None = None) -> dict[str, bytes]:
     """Those of a conversation's bodies, or all of them. Unchecked."""
     keys = None if hashes is None else {bytes.fromhex(hash) for hash in hashes}
+    held = list(_held(conversation, keys))
+    needed = {original for *_, original in held if original}
+    originals = {key: unpack(packed) for key, packed, _ in _held(conversation, needed) if packed}
     found = {
         key: body
-        for key, packed in _held(conversation, keys)
-        if packed and (body := unpack(packed)) is not None
+        for key, packed, original in held
+        if packed and (body := unpack(packed, originals.get(original or b""))) is not None
     }
     if keys is None or len(found) < len(keys):
         found |= _bundled(conversation, None if keys is None else keys - found.keys())
     return {key.hex(): body for key, body in found.items()}
 
 
-def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, bytes | None]]:
-    source = "SELECT h.hash, COALESCE(h.damaged, b.data) FROM warlock_holding h "
+def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, bytes | None, bytes | None]]:
+    source = "SELECT h.hash, COALESCE(h.data, b.data), h.original FROM warlock_holding h "
     source += "LEFT JOIN warlock_body b ON b.hash = h.hash"
     if keys is None:
         yield from select(f"{source} WHERE h.conversation = %s", [conversation])

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from traces import conf
+from traces.findings.prefix import shared_ends
 from traces.formats.neutral import Answer
 from traces.formats.reading import read_message
 from traces.store import limits
@@ -23,7 +24,7 @@ from traces.store.models.log import Mention, Passage
 from traces.times import iso
 from traces.transcript import events
 from traces.transcript.provenance import Section
-from traces.transcript.sent import Setup, parse
+from traces.transcript.sent import Setup, hash_of, parse
 from traces.transcript.showing import Json, compact, searchable_text
 
 MAX_QUERY_CHARACTERS = 500
@@ -53,7 +54,7 @@ def search(query: str, limit: int = 50, offset: int = 0) -> Json:
     with session() as connection:
         position = "instr" if connection.vendor == "sqlite" else "strpos"
         found = rows.select(
-            "SELECT conversation, hash, call, kind, at FROM warlock_mention WHERE hash IN "
+            "SELECT conversation, COALESCE(body, hash), call, kind, at FROM warlock_mention WHERE hash IN "
             f"(SELECT hash FROM warlock_passage WHERE {position}(text, %s) > 0) "
             "ORDER BY at DESC, seq DESC LIMIT %s OFFSET %s",
             [needle, limit + 1, offset],
@@ -147,15 +148,39 @@ def _index(batch: Batch, conversation: str, log: list[events.Event]) -> None:
     fetch = functools.partial(rows.verified_bodies, conversation)
     firsts = {shown.hash: shown for shown in reversed(list(_shown(log)))}
     bodies = fetch(firsts)
+    prompt = _latest_prompt(batch, conversation)
     for hash, shown in reversed(firsts.items()):
         body = bodies.get(hash)
         if shown.kind == _SETUP and (setup := parse(body, Setup)):
             shown = shown._replace(hash=setup.sections, kind=_SECTIONS)
             body = fetch([setup.sections]).get(setup.sections)
         if body and shown.kind != _SETUP and (text := _fold(_words(shown.kind, body)[1])):
-            key = bytes.fromhex(shown.hash)
-            batch.insert(Passage, hash=key, text=text)
-            batch.insert(Mention, **shown._asdict() | {"hash": key, "conversation": conversation})
+            part, prompt = (_new_part(prompt, text), text) if shown.kind == _SECTIONS else (text, prompt)
+            _mention(batch, conversation, shown, part, is_whole=part == text)
+
+
+def _mention(batch: Batch, conversation: str, shown: _Shown, text: str, *, is_whole: bool) -> None:
+    if text:
+        body = bytes.fromhex(shown.hash)
+        key = body if is_whole else bytes.fromhex(hash_of(f"part of {shown.hash} {text}".encode()))
+        batch.insert(Passage, hash=key, text=text)
+        place = {"conversation": conversation, "hash": key, "body": None if is_whole else body}
+        batch.insert(Mention, **shown._asdict() | place)
+
+
+def _latest_prompt(batch: Batch, conversation: str) -> str:
+    statement = "SELECT COALESCE(body, hash) FROM warlock_mention WHERE conversation = %s AND kind = %s"
+    found = batch.sql(f"{statement} ORDER BY seq DESC LIMIT 1", [conversation, _SECTIONS], reads=[Mention])
+    bodies = rows.verified_bodies(conversation, [hash.hex() for (hash,) in found])
+    return "".join(_fold(_words(_SECTIONS, body)[1]) for body in bodies.values())
+
+
+def _new_part(earlier: str, prompt: str) -> str:
+    """All of a system prompt that a query could match, unless it matches the earlier prompt too."""
+    if prompt == earlier:
+        return ""
+    start, end = shared_ends(earlier, prompt)
+    return prompt[max(start - MAX_QUERY_CHARACTERS, 0) : len(prompt) - end + MAX_QUERY_CHARACTERS]
 
 
 def _shown(log: list[events.Event]) -> Iterator[_Shown]:

@@ -115,7 +115,7 @@ def _store(batch: Batch, given: _Export, packed: dict[str, bytes]) -> None:
     writes.insert_events(batch, given.id, given.events)
     for hash, body in given.bodies.items():
         key, is_sound = bytes.fromhex(hash), hash_of(body) == hash
-        batch.insert(Holding, conversation=given.id, hash=key, damaged=None if is_sound else packed[hash])
+        batch.insert(Holding, conversation=given.id, hash=key, data=None if is_sound else packed[hash])
         if is_sound:
             batch.insert(Body, hash=key, data=packed[hash])
     now = time.time()

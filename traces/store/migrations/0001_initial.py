@@ -206,7 +206,8 @@ class Migration(migrations.Migration):
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
                 ("conversation", models.TextField()),
                 ("hash", models.BinaryField()),
-                ("damaged", models.BinaryField(null=True)),
+                ("data", models.BinaryField(null=True)),
+                ("original", models.BinaryField(null=True)),
             ],
             options={
                 "abstract": False,
@@ -274,6 +275,7 @@ class Migration(migrations.Migration):
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
                 ("conversation", models.TextField()),
                 ("hash", models.BinaryField()),
+                ("body", models.BinaryField(null=True)),
                 ("call", models.TextField()),
                 ("kind", models.TextField()),
                 ("at", models.FloatField()),

@@ -1,4 +1,4 @@
-"""Model traces. `Events`, `Body` and `Bundle` are the log, and are never updated. The other tables are indexes."""
+"""Model traces. The tables from `Events` to `Import` are the log, and are never updated. The rest are indexes."""
 
 from django.db import models
 
@@ -39,8 +39,9 @@ class Holding(Table):
     seq = models.BigAutoField(primary_key=True)
     conversation = models.TextField()
     hash = models.BinaryField()
-    # An imported body that fails its hash stays here, where no other conversation can take it for the real one.
-    damaged = models.BinaryField(null=True)
+    # A body that is this conversation's alone: one packed against an original, or an import that fails its hash.
+    data = models.BinaryField(null=True)
+    original = models.BinaryField(null=True)  # the hash of a body that the conversation has whole
 
     class Meta(Table.Meta):
         constraints = [models.UniqueConstraint(fields=["hash", "conversation"], name="warlock_holding_hash")]
@@ -103,6 +104,7 @@ class Mention(Table):
     seq = models.BigAutoField(primary_key=True)
     conversation = models.TextField()
     hash = models.BinaryField()
+    body = models.BinaryField(null=True)  # its hash, if the passage is only a part of it
     call = models.TextField()
     kind = models.TextField()  # "sections", "answer", or a message's wire format
     at = models.FloatField()
