@@ -15,9 +15,11 @@ from sqlparse.exceptions import SQLParseError
 from devtools.views.records.text import one_line
 from traces.store.requests import Json
 
-# sqlparse takes about a tenth of a second for this much.
+# sqlparse's time grows with the length times the number of groups. These bound both.
 MAX_FORMATTED_CHARACTERS = 4000
+MAX_LAID_OUT_GROUPS = 40
 LISTED_VALUES = 12
+LISTED_ROWS = 5
 
 _PLACEHOLDER = re.compile(r"%(?:%|s|\((\w+)\)s)")
 _STRING = r"'(?:[^']++|'')*+'"
@@ -26,6 +28,11 @@ _ITEM = rf"(?:{_VALUE.pattern})"
 _LONG_LIST = re.compile(
     rf"""{_STRING}|"[^"]*+"|\(((?:{_ITEM},\s*+){{{LISTED_VALUES}}})((?:{_ITEM},\s*+){{3,}}+{_ITEM})(?=\))"""
 )
+_ROW = re.compile(rf"\((?:{_STRING}|[^()']++)*+\)")
+_MANY_ROWS = re.compile(
+    rf"{_STRING}|(VALUES (?:{_ROW.pattern},\s*+){{{LISTED_ROWS}}})((?:{_ROW.pattern},\s*+)++{_ROW.pattern})"
+)
+_GROUP = re.compile(r"\(|\bWHEN\b", re.IGNORECASE)
 _COLUMNS = re.compile(
     r"""^(SELECT (?:DISTINCT )?)(?:[\w"`.]++(?: AS [\w"`]++)?, )++[\w"`.]++(?: AS [\w"`]++)?(?= FROM )"""
 )
@@ -88,7 +95,7 @@ def _value_set(values: Any) -> str:
 
 def formatted(query: Json) -> str:
     """HTML. A comment marks each place where something is left out."""
-    sql = _LONG_LIST.sub(_shortened, with_values(query))
+    sql = _LONG_LIST.sub(_fewer_values, _MANY_ROWS.sub(_fewer_rows, with_values(query)))
     shown, rest = sql[:MAX_FORMATTED_CHARACTERS], len(sql) - MAX_FORMATTED_CHARACTERS
     html = "".join(_coloured(_laid_out(shown)))
     if rest > 0:
@@ -96,13 +103,19 @@ def formatted(query: Json) -> str:
     return mark_safe(html)
 
 
-def _shortened(found: re.Match[str]) -> str:
+def _fewer_rows(found: re.Match[str]) -> str:
+    return f"{found[1]}/* {len(_ROW.findall(found[2])):,} more rows */" if found[1] else found[0]
+
+
+def _fewer_values(found: re.Match[str]) -> str:
     if found[1] is None:
         return found[0]
     return f"({found[1]}/* {len(_VALUE.findall(found[2])):,} more */"
 
 
 def _laid_out(sql: str) -> str:
+    if len(_GROUP.findall(sql)) > MAX_LAID_OUT_GROUPS:
+        return sql
     try:
         return str(sqlparse.format(sql, reindent=True, wrap_after=72))
     except SQLParseError:  # It refuses very deep nesting.
