@@ -74,13 +74,17 @@ def test_all_that_a_request_did_is_on_one_waterfall_with_repeats_folded(db, clie
         *[("log", 0), ("cache", 0), ("cache", 0), ("mail", 0)],
         *[("template", 0), ("sql", 1), ("sql", 1)],
     ]
-    assert re.search(r"hostapp_author WHERE id = \?.* 12 similar .*N\+1 .*timeline.py:\d+ at .*:3", shown[-1][2])
+    assert re.search(
+        r"hostapp_author WHERE id = \?.* 12 similar .*N\+1 .*timeline.py:\d+ at .*:3", shown[-1][2]
+    )
 
     [fold] = [link for link in links(page, "/requests") if "/fold/" in link]
     assert f'href="#{urlsplit(fold).path.rpartition("/")[2]}"' in page
     members = links(follow(client, fold), "/requests")
     assert len(set(members)) == 12
-    assert re.search(r"Rows 1 .*Called from .*timeline.py:\d+ .*Template line", words(follow(client, members[5])))
+    assert re.search(
+        r"Rows 1 .*Called from .*timeline.py:\d+ .*Template line", words(follow(client, members[5]))
+    )
 
 
 def test_a_tools_sql_is_nested_under_it_even_if_the_tool_is_inferred(
@@ -91,7 +95,11 @@ def test_a_tools_sql_is_nested_under_it_even_if_the_tool_is_inferred(
 
     def work(request):
         asked = openai_client.chat.completions.create(**ASK).choices[0].message
-        result = {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": str(Author.objects.count())}
+        result = {
+            "role": "tool",
+            "tool_call_id": asked.tool_calls[0].id,
+            "content": str(Author.objects.count()),
+        }
         openai_client.chat.completions.create(model="m", messages=[*ASK["messages"], asked, result])
         with traces.run("Declared"), traces.tool("exists"):
             Author.objects.exists()
@@ -102,7 +110,9 @@ def test_a_tools_sql_is_nested_under_it_even_if_the_tool_is_inferred(
         *[("agent", 0), ("model", 1), ("tool", 1), ("sql", 2), ("model", 1)],
         *[("agent", 0), ("tool", 1), ("sql", 2)],
     ]
-    assert re.search(r"2 attempts retried .*test_records.py:\d+ m · \d+ in · \d+ out · \$.* 429, waited", shown[1][2])
+    assert re.search(
+        r"2 attempts retried .*test_pages.py:\d+ m · \d+ in · \d+ out · \$.* 429, waited", shown[1][2]
+    )
     assert "count inferred" in shown[2][2] and "cut off" in shown[4][2]
     assert len(set(links(page, "/calls/"))) == len(links(page, "/api/calls/")) == 2
 
@@ -154,7 +164,9 @@ def test_an_exception_opens_to_its_source_and_its_cause(db, client, warlock, pag
 
 
 def test_explain_runs_only_when_asked_and_only_for_a_select(db, warlock, page_for):
-    page = page_for(lambda request: (Author.objects.filter(name="O'Hara").count(), Author.objects.update(name="x")))
+    page = page_for(
+        lambda request: (Author.objects.filter(name="O'Hara").count(), Author.objects.update(name="x"))
+    )
     select, update = (source(warlock, f"{page}/queries/{index}") for index in (0, 1))
     assert "hx-post" in select and "SEARCH" not in select
     assert "hx-post" not in update and "Only a plain, single SELECT" in update
@@ -286,6 +298,9 @@ def test_the_longest_statement_is_cut_for_display(piece):
 
 
 def test_a_bulk_insert_shows_its_first_rows_and_counts_the_rest():
-    query = {"sql": f"INSERT INTO t VALUES {', '.join(['(%s, %s)'] * 300)} RETURNING id", "params": [")", 1] * 300}
+    query = {
+        "sql": f"INSERT INTO t VALUES {', '.join(['(%s, %s)'] * 300)} RETURNING id",
+        "params": [")", 1] * 300,
+    }
     shown = words(sql.formatted(query))
     assert shown.count("')'") == 5 and shown.endswith("/* 295 more rows */ RETURNING id")

@@ -1,7 +1,6 @@
 """Requests that are hard to show: awkward text in every field, and very much of one thing."""
 
 import logging
-import os
 from contextlib import suppress
 
 from django.core.cache import cache
@@ -21,7 +20,7 @@ AWKWARD = "\"'><img src=x class=injected>{{ 7|add:7 }}{% now 'Y' %}\x1b[31m\u202
 ASK = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
 
 
-def awkward_work():
+def awkward_work(request):
     import httpx
 
     with traces.run(AWKWARD), traces.tool(AWKWARD, origin=AWKWARD), connection.cursor() as cursor:
@@ -38,11 +37,11 @@ def awkward_work():
     dummy.EmailBackend().send_messages([mail])
     source = Template("{{ authors.count }}", Origin(AWKWARD, AWKWARD), AWKWARD, Engine())
     source.render(Context({"authors": Author.objects}))
-    httpx.get(f"{os.environ['OPENAI_BASE_URL']}/status", params={"q": AWKWARD})
+    httpx.get(f"http://{request.get_host()}/ping/", params={"q": AWKWARD})
 
 
 def awkward(request, rest):
-    awkward_work()
+    awkward_work(request)
     request.POST.dict()
     with recording.record(
         AWKWARD, AWKWARD, request_id=traces.current_request_id(), attributes={AWKWARD: AWKWARD}
