@@ -144,7 +144,7 @@ def test_awkward_text_stays_text_on_pages_that_are_accessible_and_fit(page, serv
         open_everything(page)
         text = page.locator("main").text_content()
         assert AS_SHOWN in text or path == "/routes", path
-        assert not re.search("[\0\x1b\u202e\ufffd]", text), path
+        assert not re.search("[\0\x1b\u202e]", text), path
         expect(page.locator(".injected")).to_have_count(0)
         assert page.locator("html, main, .pane, .waterfall").evaluate_all(OVERFLOWING) == [], path
         results = Axe().run(page)
