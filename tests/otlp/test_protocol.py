@@ -10,6 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from devtools.views.otlp import MAX_BYTES
 from tests.otlp.reports import JSON, PROTOBUF, TRACE, chat, encode, post, report, total
 from traces import conf
+from traces.otlp import protobuf_encoding, protobuf_size
 from traces.otlp import spans as limits
 from traces.store import status, writer
 
@@ -109,6 +110,30 @@ def test_the_number_of_spans_is_limited(warlock, monkeypatch, content_type):
 
 def test_the_number_of_json_objects_is_limited(warlock):
     assert post(warlock, b'{"resourceSpans":[' + b"{}," * 2_000_000 + b"{}]}").status_code == 413
+
+
+def field(number, content=b""):
+    size = bytes(len(content) >> shift & 127 | 128 for shift in (0, 7, 14, 21)) + b"\0"
+    return bytes([number << 3 | 2]) + size + content
+
+
+@pytest.mark.parametrize(
+    "path", [(1,), (1, 2), (1, 2, 2), (1, 1, 1), (1, 2, 2, 9), (1, 2, 2, 13, 4), (1, 2, 2, 11, 3, 2, 5, 1)]
+)
+def test_a_flood_of_empty_messages_is_refused_before_it_is_parsed(warlock, monkeypatch, path):
+    monkeypatch.setattr(protobuf_size, "MAX_FIELDS", 60_000)
+    monkeypatch.delattr(protobuf_encoding, "ExportTraceServiceRequest")
+    body = bytes([path[-1] << 3 | 2, 0]) * 1_000_000
+    for number in reversed(path[:-1]):
+        body = field(number, body)
+    assert post(warlock, body, PROTOBUF).status_code == 413
+
+
+def test_a_large_protobuf_request_is_taken_whole_or_refused_as_cut(warlock):
+    deep = json.loads("[" * 30 + "1.5" + "]" * 30)
+    body = encode([chat({"long": "x" * protobuf_size.SMALL_BYTES * 2, "deep": deep, "n": -1})], PROTOBUF)
+    assert [post(warlock, body[:end], PROTOBUF).status_code for end in (-1, -200, None)] == [400, 400, 200]
+    assert total(warlock) == 120
 
 
 @both

@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from traces.otlp.protobuf_size import check_size
 from traces.otlp.spans import (
     Attributes,
     Encoding,
@@ -30,12 +31,11 @@ _FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "do
 
 
 def _read_request(body: bytes) -> list[Group]:
+    check_size(body)
     try:
         request = ExportTraceServiceRequest.FromString(body)
     except DecodeError:
         raise Malformed("The body is not an ExportTraceServiceRequest in protobuf.") from None
-    check_count(len(request.resource_spans))
-    check_count(sum(len(source.scope_spans) for source in request.resource_spans))
     check_count(sum(len(scope.spans) for source in request.resource_spans for scope in source.scope_spans))
     groups = []
     for source in request.resource_spans:
@@ -58,7 +58,11 @@ def _span(span: Span) -> OtlpSpan:
         span.start_time_unix_nano,
         span.end_time_unix_nano,
         _attributes(span.attributes),
-        [Event(event.name, _attributes(event.attributes), event.time_unix_nano) for event in span.events],
+        [
+            Event(event.name, _attributes(event.attributes), event.time_unix_nano)
+            for event in span.events
+            if event.name or event.attributes
+        ],
         status.code,
         status.message,
         span.kind,
