@@ -121,7 +121,15 @@ def test_the_commands_own_sitecustomize_path_input_and_exit_code_work(tmp_path):
     env = {"PYTHONPATH": os.pathsep.join([str(ROOT), str(tmp_path)])}
     done = warlock_command("run", PYTHON, "-c", code, "--help", "--set", input="typed", env=env, check=False)
     assert (done.returncode, done.stdout) == (7, "mine typed --help --set\n")
-    assert "never used Django" in done.stderr
+    assert "never called django.setup()" in done.stderr
+
+
+@pytest.mark.parametrize("sets_up", [False, True])
+def test_it_says_so_if_a_script_imports_django_but_never_sets_it_up(project, sets_up):
+    code = "import django.conf; django.conf.settings.DEBUG;" + "django.setup()" * sets_up
+    env = {"DJANGO_SETTINGS_MODULE": "shop.settings"}
+    done = warlock_command("run", PYTHON, "-c", code, cwd=project, env=env)
+    assert ("recorded nothing" in done.stderr) is not sets_up
 
 
 def test_a_signal_reaches_the_command():

@@ -23,6 +23,7 @@ from devtools.cli.server import DashboardServer
 
 # isort: split
 from daphne.http_protocol import WebRequest  # after Daphne's server, which chooses Twisted's reactor
+from twisted.web.http import HTTPChannel
 
 # How long a token may wait while the writer's thread holds the interpreter. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.0005
@@ -40,6 +41,7 @@ class ProxyServer(DashboardServer):
 
     def _take_over_requests(self) -> None:
         sys.setswitchinterval(SWITCH_INTERVAL_S)
+        self.http_factory.protocol = _Channel
         build = self.http_factory.buildProtocol
 
         def build_protocol(address: object) -> Any:
@@ -50,18 +52,28 @@ class ProxyServer(DashboardServer):
         self.http_factory.buildProtocol = build_protocol
 
 
+class _Channel(HTTPChannel):
+    """Twisted makes a request as its first line arrives, but names the method and path only after the body."""
+
+    totalHeadersSize = MAX_HEADER_BYTES
+    line = b""
+
+    def lineReceived(self, line: bytes) -> None:
+        self.line = line
+        super().lineReceived(line)  # type: ignore[no-untyped-call]
+
+
 class _Request(WebRequest):  # type: ignore[misc]
     _relay: Relay | None = None
     _refuse: Callable[[], None] | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.channel.totalHeadersSize = MAX_HEADER_BYTES
+        self._first_line = self.channel.line
 
     def gotLength(self, length: int | None) -> None:
-        """The headers are here. Twisted itself would name the method and path only after the body."""
-        channel = self.channel
-        self.method, self.uri, self.clientproto = channel._command, channel._path, channel._version
+        """The headers are here, and Twisted has checked the first line."""
+        self.method, self.uri, self.clientproto = self._first_line.split()
         headers = [
             (name, value) for name, values in self.requestHeaders.getAllRawHeaders() for value in values
         ]

@@ -28,7 +28,7 @@ def start() -> None:
         _wrap_setup(sys.modules["django"])
     else:
         sys.meta_path.insert(0, _DjangoWatcher())
-        atexit.register(_say_if_unused)
+    atexit.register(_say_if_unused)
 
 
 class _DjangoWatcher:
@@ -61,6 +61,7 @@ def _wrap_setup(django: Any) -> None:
 
     @functools.wraps(setup)
     def setup_with_warlock(*args: Any, **kwargs: Any) -> Any:
+        atexit.unregister(_say_if_unused)
         from django.apps import apps
         from django.conf import settings
 
@@ -113,5 +114,8 @@ def _say(message: str) -> None:
 
 
 def _say_if_unused() -> None:
-    if os.getpid() == plan["pid"] and "django" not in sys.modules and address.server_url() is None:
-        _say("Warlock recorded nothing in this process, which never used Django. Try `warlock proxy`.")
+    if os.getpid() == plan["pid"] and address.server_name() is None:  # A server's workers set Django up.
+        _say(
+            "Warlock recorded nothing in this process, which never called django.setup(). Call it before the "
+            "first model call, or record any program with `warlock proxy`."
+        )

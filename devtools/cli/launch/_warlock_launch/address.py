@@ -22,12 +22,16 @@ def greeting() -> str:
     return f"Warlock is on. Its dashboard is at {config.path} on the project's server, or run: warlock serve {store}"
 
 
-def server_url() -> str | None:
-    """None unless this process is a known server whose command line settles its address."""
+def server_name() -> str | None:
     program, *arguments = sys.argv or [""]
     folder, name = os.path.split(program)
     named = [os.path.basename(folder) if name == "__main__.py" else name, *arguments[:1]]
-    server = next((name for name in named if _SERVERS.fullmatch(name)), None)
+    return next((name for name in named if _SERVERS.fullmatch(name)), None)
+
+
+def server_url() -> str | None:
+    """None unless this process is a known server whose command line settles its address."""
+    server, arguments = server_name(), sys.argv[1:]
     if server is None:
         return None
     if server.startswith("runserver"):
