@@ -1,6 +1,8 @@
 import re
 import signal
+import socket
 from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -105,3 +107,20 @@ def test_streams_leave_a_small_server_free_for_the_app(warlock, command):
         server.wait_until(server.runs)
         with server.events({"Last-Event-ID": "0"}) as events:
             assert events.next("ai").data["traceId"] == trace_id
+
+
+@pytest.mark.parametrize("command", ["runserver", "daphne"])
+def test_a_reader_that_never_reads_holds_up_nobody(warlock, command):
+    with serve(command, warlock=warlock.keys) as server, server.events() as events, socket.socket() as stuck:
+        stuck.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stuck.connect(("127.0.0.1", urlsplit(server.url).port))
+        stuck.sendall(b"GET /__warlock/api/stream HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert stuck.recv(12) == b"HTTP/1.1 200"
+        burst = [str(number).zfill(10_000) for number in range(600)]  # more than the sockets' buffers hold
+        with transaction() as batch:
+            for trace_id in burst:
+                batch.notice("ai", {"traceId": trace_id})
+        assert [events.next("ai").data["traceId"] for _ in burst] == burst
+        own = server.http.get("/named-run/own/").text
+        assert events.next("ai").data["traceId"] == own
+        server.stop(signal.SIGINT, timeout=STOP_SECONDS)
