@@ -172,7 +172,7 @@ def _request(chance: random.Random, feature: Feature, request_id: str, at: float
         recording.admits("queries")
         recording.add("queries", at + index * 0.0004, 0.0003, query)
         recording.query_seconds += 0.0003
-    return prepare_record(recording, amends=False)
+    return prepare_record(recording, "add")
 
 
 def main(folder: str, runs: str, requests: str = "0") -> None:

@@ -27,10 +27,12 @@ from traces.store.writer import Job, Poller, Write, writer
 
 if TYPE_CHECKING:
     from devtools.watchers.http import HttpCopy
+    from traces.store.request_writes import Mode
 
 HTTP = "http"
 AMEND_EVERY_S = 0.25
 MAX_HTTP_WAIT_S = 600
+SHOW_OPEN_EVERY_S = 5.0
 
 _open: dict["Recording", None] = {}
 # Stored records that have changed since, or still may.
@@ -55,6 +57,7 @@ class Recording(Timeline):
         self._stored_at = 0.0
         self._amend_at = 0.0
         self._changed = False
+        self._stored_whole = False
         _open[self] = None
         self.started_at = time.time()
 
@@ -88,6 +91,7 @@ class Recording(Timeline):
         if _open.pop(self, False) is False:
             return
         self.ended_at = time.time()
+        _stale.pop(self, None)
         if error is not None:
             self.fail(error)
         if outcome and self.outcome == "completed":
@@ -95,12 +99,18 @@ class Recording(Timeline):
         if settings.DEBUG:
             writer.submit(self._prepare, self.size + (self.http.size if self.http else 0))
 
+    def show_while_open(self) -> None:
+        """Store what there is so far, every few seconds, until the work ends."""
+        self._amend_at = time.time() + SHOW_OPEN_EVERY_S
+        _stale[self] = None
+        writer.wake()
+
     def discard(self) -> None:
         """End without storing anything."""
         _open.pop(self, None)
 
     def changed(self) -> None:
-        if self._stored_at and not self._changed:
+        if self._stored_whole and not self._changed:
             self._changed = True
             _stale[self] = None
             writer.wake()
@@ -108,12 +118,16 @@ class Recording(Timeline):
     def _prepare(self) -> Write:
         from devtools.records.prepare import prepare_record
 
-        amends, self._changed = bool(self._stored_at), False
-        self._stored_at = time.time()
-        write = prepare_record(self, amends)
+        is_open, self._changed = self.ended_at is None, False
+        # The whole record is stored even if its open form has been cleared or pruned meanwhile.
+        ends = bool(self._stored_at) and not (is_open or self._stored_whole)
+        mode: Mode = "replace" if ends else "amend" if self._stored_at else "add"
+        self._stored_at, self._stored_whole = time.time(), not is_open
+        write = prepare_record(self, mode)
         # However large a record that keeps changing is, it gets a twentieth of the writer's time at most.
-        self._amend_at = self._stored_at + max(AMEND_EVERY_S, (time.time() - self._stored_at) * 20)
-        if self.undecided:
+        pause = SHOW_OPEN_EVERY_S if is_open else AMEND_EVERY_S
+        self._amend_at = self._stored_at + max(pause, (time.time() - self._stored_at) * 20)
+        if self.undecided or is_open:
             _stale[self] = None
         return write
 
@@ -165,10 +179,11 @@ def current() -> Recording | None:
 def _take_due(flushing: bool) -> Iterator[Job]:
     now = time.time()
     for recording in list(_stale):
-        if not flushing and now < recording._amend_at:
+        is_open = recording.ended_at is None
+        if (is_open or not flushing) and now < recording._amend_at:
             continue
-        del _stale[recording]
-        if settings.DEBUG and (recording.has_news_of_http() or recording._changed):
+        _stale.pop(recording, None)
+        if settings.DEBUG and (is_open or recording.has_news_of_http() or recording._changed):
             yield Job(now, 0, recording._prepare)
         elif settings.DEBUG and recording.undecided and now - recording._stored_at < MAX_HTTP_WAIT_S:
             _stale[recording] = None

@@ -48,13 +48,39 @@ def test_a_key_is_masked_wherever_it_stands(key, around):
         '{"arguments": "{\\"api_key\\": \\"«a\\\\\\"b»\\", \\"city\\": \\"Oslo\\"}"}',
         '<input type="hidden" name="csrfmiddlewaretoken" value="«abc»">',
         '{"refresh_token": "«cut off',
+        "https://example.com/callback#access_token=«abc»&state=1",
+        '[{"name": "Authorization", "value": "«abc»"}, {"name": "Accept", "value": "*/*"}]',
         f'«-----BEGIN PRIVATE KEY-----\\n{FILL}\\n{FILL}»", and so on',
     ],
 )
 def test_only_the_credential_is_masked(text):
+    assert_masks_what_is_marked(mask_text, text)
+
+
+def assert_masks_what_is_marked(mask, text):
     plain = text.replace("«", "").replace("»", "")
     parts = [part.partition("«") for part in text.split("»")]
-    assert mask_text(plain) == "".join(before + (MASK if mark else "") for before, mark, _ in parts)
+    assert mask(plain) == "".join(before + (MASK if mark else "") for before, mark, _ in parts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<wsse:Password Type="text">«a b»</wsse:Password><user token="«c»">Ada</user>',
+        "<apiKey><![CDATA[«a<b]c»]]></apiKey><Token>\n  «abc»</Token><secret>«cut off»",
+        "<UsernameToken>\n  <Name>Ada</Name></UsernameToken><password/>kept</a><max_tokens>5</max_tokens>",
+        "Cookie: «sessionid=abc; theme=dark» was sent",
+        "deploy --password «abc» --api-key '«a b»' --token --verbose",
+        "[('password', '«abc»'), (b'authorization', b'«abc»'), ('name', 'Ada')], ['password', 'name']",
+        "The password was wrong, and its footprint: 3",
+    ],
+)
+def test_a_message_loses_credentials_in_xml_cookies_options_and_pairs(text):
+    assert_masks_what_is_marked(mask_message, text)
+
+
+def test_a_prompts_xml_reads_as_written():
+    assert mask_text("<secret>the butler did it</secret>") == "<secret>the butler did it</secret>"
 
 
 @pytest.mark.parametrize(
@@ -104,6 +130,7 @@ def test_values_are_masked_by_name_but_not_schemas_or_figures():
 
 def test_headers_are_masked_in_any_letter_case():
     secret = ["AUTHORIZATION", "Proxy-Authorization", "set-Cookie", "X-API-Key", "api-key", "X-CSRFToken"]
+    secret += ["X-Hub-Signature-256"]
     plain = ["Idempotency-Key", "X-RateLimit-Remaining-Tokens", "Access-Control-Allow-Credentials"]
     masked = mask_headers([(name, "v") for name in secret + plain] * 2)
     assert masked == {name.lower(): MASK for name in secret} | {name.lower(): "v, v" for name in plain}
@@ -164,7 +191,8 @@ def test_the_quick_check_misses_no_secret_name(words):
 
 
 @pytest.mark.parametrize(
-    "unit", ["key", "-sk-", " eyJaaaaaaaaa", "://a:", "token:", "-----BEGIN ", '"pwd":"\\']
+    "unit",
+    ["key", "-sk-", " eyJaaaaaaaaa", "://a:", "token:", "<token a", "cookie: a", "-----BEGIN ", '"pwd":"\\'],
 )
 def test_hostile_text_is_masked_in_one_pass(unit):
     # A quadratic pattern would not get through this before the test's timeout.

@@ -19,6 +19,7 @@ from traces.masking import (
     is_secret,
     is_secret_parameter,
     mask_keys,
+    mask_message,
     mask_text,
     mask_value,
     may_hold_secrets,
@@ -33,6 +34,8 @@ _BINARY = re.compile(
     r"(image/(?!svg)|audio/|video/|font/|application/(octet-stream|pdf|zip|gzip|x-protobuf))"
 )
 _PAIR = re.compile(r"(?<![^&])([^&=]*+)=([^&]++)")
+_OAUTH = re.compile(r"(?<![^&])(state|grant_type)=")  # beside which a `code` can be traded for a token
+_GRAPHQL_ARGUMENT = re.compile(r'\b(\w++)(\s*+:\s*+)"(?:[^"\\]++|\\.)*+"?')
 _PART_HEADER = re.compile(r"^content-(disposition|type):(.*)", re.IGNORECASE | re.MULTILINE)
 
 Form = tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]]
@@ -54,26 +57,36 @@ def body_json(
     elif _BINARY.match(kind) or data[:1024].count(0) > MAX_NULS:
         return fields | {"omitted": "binary"}
     elif kind == "application/x-www-form-urlencoded":
-        fields["text"] = mask_query(data.decode(errors="replace"), secrets)
+        # A script may send JSON or XML under this type, since it is cURL's default.
+        text = data.decode(errors="replace")
+        is_form = not text.startswith(("{", "[", "<"))
+        fields["text"] = mask_query(text, secrets) if is_form else _masked_body(text, "", secrets)
     else:
-        fields["text"] = _masked(data.decode(_charset(content_type), "replace"), secrets)
+        fields["text"] = _masked_body(data.decode(_charset(content_type), "replace"), kind, secrets)
     return fields | {"truncated": True} if cut else fields
 
 
 def mask_query(query: str, secrets: Secrets) -> str:
     """A query string or a form, with all but its credentials as it was sent."""
+    is_oauth = _OAUTH.search(query) is not None
 
     def mask(pair: re.Match[str]) -> str:
         name, value = unquote_plus(pair[1]), unquote_plus(pair[2])
-        if is_secret_parameter(name) or name in secrets.fields:
+        if is_secret_parameter(name) or name in secrets.fields or (is_oauth and name == "code"):
             if is_secret(name) or name in secrets.fields or len(value) >= MIN_KEY_LENGTH:
                 secrets.learn(value)
             return f"{pair[1]}={MASK}"
         masked = _masked(value, secrets)
         return pair[0] if masked == value else f"{pair[1]}={quote_plus(masked, safe='[]')}"
 
-    # A script may send JSON under this type, since it is cURL's default.
     return _masked(query, secrets) if query.startswith(("{", "[")) else mask_keys(_PAIR.sub(mask, query))
+
+
+def _masked_body(text: str, kind: str, secrets: Secrets) -> str:
+    """In XML, YAML and plain text, `password: x` is a field. In a page or a stream of events, it is prose."""
+    is_json = "json" in kind or text.lstrip()[:2].rstrip() in ("{", "[", '{"', "[{", '["', "[[")
+    is_prose = kind in ("text/html", "text/event-stream")
+    return _masked(text, secrets) if is_json or is_prose else mask_message(text)
 
 
 def _masked(text: str, secrets: Secrets) -> str:
@@ -82,10 +95,21 @@ def _masked(text: str, secrets: Secrets) -> str:
     if text.lstrip()[:1] in ("{", "["):
         with suppress(ValueError):
             value = loads(text.encode(errors="replace"))
-            masked = mask_value(value, secrets.learn)
+            masked = _mask_graphql(mask_value(value, secrets.learn))
             # A repeated key hides its earlier values from the parser, so the text is masked either way.
             text = text if masked == value else dumps(masked).decode()
     return mask_text(text)
+
+
+def _mask_graphql(body: Any) -> Any:
+    """A GraphQL query may have its arguments written into it."""
+
+    def mask(argument: re.Match[str]) -> str:
+        return f'{argument[1]}{argument[2]}"{MASK}"' if is_secret(argument[1]) else argument[0]
+
+    if isinstance(body, dict) and isinstance(query := body.get("query"), str):
+        return body | {"query": _GRAPHQL_ARGUMENT.sub(mask, query)}
+    return body
 
 
 def _parameter(content_type: str, name: str) -> str:

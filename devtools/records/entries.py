@@ -14,7 +14,7 @@ from devtools.watchers.logs import MAX_MESSAGE
 from devtools.watchers.origin import NOWHERE, Origin
 from traces.callsite import is_app_file
 from traces.capture.exchange import Exchange
-from traces.masking import MASK, mask_text
+from traces.masking import MASK, mask_text, mask_value
 from traces.snapshot import clip
 from traces.times import elapsed_ms, iso
 
@@ -85,6 +85,7 @@ def _frame(file: str, line: int | None, function: str, secrets: Secrets) -> Json
 
 def log_json(entry: Entry, secrets: Secrets) -> Json:
     line = entry.data
+    mask_value([line.named, line.extra], secrets.learn)  # The message may repeat these, without their names.
     return known(
         {
             "startedAt": iso(entry.started_at),
@@ -113,7 +114,7 @@ def cache_json(entry: Entry, secrets: Secrets) -> Json:
     return known(
         {
             "operation": name,
-            "key": key and secrets.text(_SESSION_KEY.sub(rf"\1{MASK}", key)),
+            "key": key and secrets.message(_SESSION_KEY.sub(rf"\1{MASK}", key)),
             "result": None if hit is None else "hit" if hit else "miss",
             "backend": backend,
             "error": error and {"type": error},
@@ -122,8 +123,9 @@ def cache_json(entry: Entry, secrets: Secrets) -> Json:
 
 
 def mail_json(entry: Entry, secrets: Secrets) -> Json:
-    mail = known(entry.data) | {"attachments": [*map(known, entry.data["attachments"])]}
+    mail: Json = known(entry.data) | {"attachments": [*map(known, entry.data["attachments"])]}
     masked: Json = secrets.value(mail)
+    masked |= {name: secrets.message(mail[name]) for name in ("subject", "text", "html") if name in mail}
     return masked | {"startedAt": iso(entry.started_at)}
 
 

@@ -32,7 +32,8 @@ def _repeats(timeline: Timeline, entries: list[Entry], queries: list[Json]) -> l
         return []
     groups: dict[int, list[int]] = defaultdict(list)
     for index, query in enumerate(queries):
-        groups[query["group"]].append(index)
+        if "errorPage" not in query:
+            groups[query["group"]].append(index)
     unlisted: dict[Shape, list[list[float]]] = defaultdict(list)
     for (sql, alias, origin), figures in list(timeline.unlisted_queries.items()):
         unlisted[sql_text.read(sql).shape, alias, origin].append(figures)
@@ -71,7 +72,7 @@ def _slow(queries: list[Json]) -> list[Json]:
     return [
         _finding("slow-query", f"A query took {query['duration']:,.0f} ms", queries, [index])
         for index, query in enumerate(queries)
-        if query["duration"] >= SLOW_S * 1000
+        if query["duration"] >= SLOW_S * 1000 and "errorPage" not in query
     ]
 
 

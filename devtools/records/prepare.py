@@ -1,6 +1,7 @@
 """Makes a recording's rows."""
 
 import functools
+import time
 from collections.abc import Callable
 from operator import attrgetter
 
@@ -18,7 +19,7 @@ from traces.snapshot import clip
 from traces.store import run_writes
 from traces.store.batch import Batch
 from traces.store.request_runs import kinds_column
-from traces.store.request_writes import Records, Rows
+from traces.store.request_writes import Mode, Records, Rows
 from traces.store.writer import Write
 from traces.times import elapsed_ms, iso
 
@@ -31,18 +32,17 @@ _SHAPES: dict[str, Callable[[Entry, Secrets], Json]] = {
 }
 
 
-def prepare_record(recording: Recording, amends: bool) -> Write:
+def prepare_record(recording: Recording, mode: Mode) -> Write:
     renamed = recording.client_request_id if recording.renamed else None
     late_route = recording.route() if recording.route_missed else None
-    return functools.partial(_write, recording, _Draft(recording).rows(), amends, renamed, late_route)
+    return functools.partial(_write, recording, _Draft(recording).rows(), mode, renamed, late_route)
 
 
 def _write(
-    recording: Recording, rows: Rows, amends: bool, renamed: str | None, late_route: str | None, batch: Batch
+    recording: Recording, rows: Rows, mode: Mode, renamed: str | None, late_route: str | None, batch: Batch
 ) -> None:
-    records = batch.collector(Records)
-    (records.amend if amends else records.add)(rows)
-    if recording.ended_at and not amends:
+    batch.collector(Records).put(rows, mode)
+    if recording.ended_at and mode != "amend":
         turns.after_work(batch, recording.record_id, recording.outcome, recording.ended_at)
     if renamed:
         run_writes.amend(batch, "request_id", rows.record["id"], client_request_id=renamed)
@@ -105,7 +105,7 @@ class _Draft:
             self.quotable["attributes"] = secrets.value(recording.attributes)
 
     def _summary(self) -> Json:
-        recording, http = self.recording, self.recording.http
+        recording, http, ended_at = self.recording, self.recording.http, self.recording.ended_at
         name = clip(self.secrets.text(recording.name))
         dropped = {panel: count - len(self.entries[panel]) for panel, count in self.counts.items()}
         summary = {"id": recording.record_id, "kind": recording.kind}
@@ -115,9 +115,10 @@ class _Draft:
             own |= {"status": http.status, "streaming": http.streaming or None}
         figures = {
             "clientRequestId": recording.client_request_id,
-            "outcome": recording.outcome,
+            "outcome": recording.outcome if ended_at else "incomplete",
+            "open": None if ended_at else True,
             "startedAt": iso(recording.started_at),
-            "duration": elapsed_ms(recording.started_at, recording.ended_at or recording.started_at),
+            "duration": elapsed_ms(recording.started_at, ended_at or time.time()),
             "queryCount": self.counts.get("queries", 0),
             "queryDuration": round(recording.query_seconds * 1000, 3),
             "counts": {panel: count for panel, count in self.counts.items() if count},

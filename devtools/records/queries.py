@@ -1,5 +1,6 @@
 """Queries as JSON, with masked parameters."""
 
+import re
 from typing import Any
 
 from devtools.records import sql_text
@@ -10,11 +11,13 @@ from devtools.watchers.sql import MAX_PARAMETERS, MAX_SQL, Query
 from traces.masking import MASK, is_secret, mask_value
 
 _PLAIN = frozenset({int, bool, float, type(None)})
+_JSON_LOOKUP = re.compile(r"JSON_EXTRACT\(| [-#]>>? %s")
+_JSON_KEY = re.compile(r'[\w$."\[\]-]{1,200}')
 
 
 def queries_json(entries: list[Entry], started_at: float, secrets: Secrets) -> tuple[list[Json], list[Json]]:
     """Each query, and apart from it the fields that may quote content."""
-    statements = [sql_text.read(entry.data.sql) for entry in entries]
+    statements = [_with_json_keys(sql_text.read(entry.data.sql), entry.data) for entry in entries]
     for entry, statement in zip(entries, statements, strict=True):
         if statement.secret_slots:
             _learn(entry.data, statement.secret_slots, secrets)
@@ -25,18 +28,36 @@ def queries_json(entries: list[Entry], started_at: float, secrets: Secrets) -> t
         query: Query = entry.data
         fields = common(entry, started_at)
         fields["sql"], fields["alias"] = secrets.scrub(statement.text), query.alias
-        fields["group"] = groups.setdefault((statement.shape, query.alias, entry.origin), len(groups))
+        likeness = (statement.shape, query.alias, entry.origin, query.for_report)
+        fields["group"] = groups.setdefault(likeness, len(groups))
+        if query.for_report:
+            fields["errorPage"] = True
         if query.rows is not None:
             fields["rows"] = query.rows
         if query.many or query.error or not query.exact:
             fields |= _facts(query)
-        elif statement.is_select:
+        elif statement.is_select and not query.for_report:
             first = firsts.setdefault((query.sql, query.alias, _comparable(query.params)), index)
             if first != index:
                 fields["duplicateOf"] = first
         shown.append(fields)
         quotable.append(_quotable(query, statement, secrets))
     return shown, quotable
+
+
+def _with_json_keys(statement: sql_text.Statement, query: Query) -> sql_text.Statement:
+    """In `filter(data__password=...)` the name is a parameter too, and the value is the next other one."""
+    if query.many or type(query.params) is not list or not _JSON_LOOKUP.search(query.sql):
+        return statement
+    slots, key = set(statement.secret_slots), None
+    for slot, value in enumerate(query.params):
+        last = value[-1] if type(value) is list and value else value
+        if key is not None and value != key:
+            slots.add(slot)
+            key = None
+        elif type(last) is str and _JSON_KEY.fullmatch(last) and is_secret(last):
+            key = value
+    return statement._replace(secret_slots=frozenset(slots))
 
 
 def _learn(query: Query, slots: frozenset[int | str], secrets: Secrets) -> None:

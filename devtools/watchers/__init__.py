@@ -20,6 +20,7 @@ def install() -> None:
             return
         capture.install(capture.HTTP_HOOKS)
         capture.install(jobs.HOOKS, jobs.__name__)
+        capture.install({"urllib.request": "urllib"}, __name__)
         try:
             importlib.import_module(f"{__name__}.{name}").attach()
         except Exception as error:

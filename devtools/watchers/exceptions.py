@@ -1,8 +1,10 @@
 """Exceptions, copied as types, messages and line numbers. Local variables are never touched."""
 
+import functools
 import sys
 from collections import deque
 from collections.abc import Iterator
+from contextvars import ContextVar
 from traceback import walk_tb
 from typing import Any, NamedTuple
 
@@ -14,6 +16,9 @@ from traces.snapshot import describe
 
 MAX_FRAMES = 100  # the innermost ones
 MAX_RELATED = 10
+
+# Whether Django is writing its error page or mail, which evaluates each QuerySet among the local variables.
+reporting: ContextVar[bool] = ContextVar("warlock_reporting", default=False)
 
 
 class Raised(NamedTuple):
@@ -61,4 +66,17 @@ def _note_unhandled(**_: Any) -> None:
 
 
 def attach() -> None:
+    from django.views.debug import ExceptionReporter
+
     got_request_exception.connect(_note_unhandled)
+    gather = ExceptionReporter.get_traceback_data
+
+    @functools.wraps(gather)
+    def marked(self: ExceptionReporter) -> dict[str, Any]:
+        token = reporting.set(True)
+        try:
+            return gather(self)
+        finally:
+            reporting.reset(token)
+
+    ExceptionReporter.get_traceback_data = marked  # type: ignore[method-assign]

@@ -43,6 +43,7 @@ class Line(NamedTuple):
     logger: str
     message: str
     arguments: Any  # still to be put into the message, unless empty
+    named: dict[str, Any] | None  # arguments that were given by name
     extra: dict[str, Any] | None
     exception: Raised | None
 
@@ -63,6 +64,7 @@ def _note(timeline: Timeline, record: logging.LogRecord) -> None:
     error = record.exc_info[1] if type(record.exc_info) is tuple else None
     line = Line(
         *(record.levelno, str(record.levelname), str(record.name), message, arguments),
+        snapshot(record.args, MAX_VALUES) if type(record.args) is dict else None,
         snapshot(extra, MAX_VALUES) if extra else None,
         None if error is None else copy_exception(error),
     )

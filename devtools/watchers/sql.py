@@ -9,6 +9,7 @@ from typing import Any
 from django.db.backends.utils import CursorWrapper
 
 from devtools.timeline import Timeline
+from devtools.watchers.exceptions import reporting
 from devtools.watchers.origin import origin
 from traces.context import current_scope
 from traces.safety import report
@@ -28,12 +29,25 @@ _JSON_ADAPTERS = {"Json": ("obj", "adapted"), "Jsonb": ("obj",), "Binary": ("obj
 
 
 class Query:
-    __slots__ = ("alias", "error", "exact", "many", "params", "rows", "sets", "size", "sql", "total")
+    __slots__ = (
+        "alias",
+        "error",
+        "exact",
+        "for_report",
+        "many",
+        "params",
+        "rows",
+        "sets",
+        "size",
+        "sql",
+        "total",
+    )
 
     def __init__(self, sql: str, alias: str, many: bool) -> None:
         self.sql, self.alias, self.many = sql[:MAX_SQL], alias, many
         self.size = len(self.sql)
         self.exact = len(sql) <= MAX_SQL  # whether the copy can stand for what was sent
+        self.for_report = reporting.get()
         self.params: Any = None
         self.total = 0  # parameters in all
         self.sets: int | None = None
@@ -97,7 +111,8 @@ def _note(
     timeline.query_seconds += seconds
     text = sql if type(sql) is str else _statement(sql, cursor.cursor)
     if not timeline.admits("queries", notable=error is not None or seconds >= SLOW_S):
-        _tally(timeline, (text[:MAX_SQL], cursor.db.alias, origin()), seconds)
+        if not reporting.get():
+            _tally(timeline, (text[:MAX_SQL], cursor.db.alias, origin()), seconds)
         return
     query = Query(text, cursor.db.alias, many)
     if not many:

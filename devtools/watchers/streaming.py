@@ -78,4 +78,5 @@ def follow(recording: Recording, response: HttpResponseBase) -> bool:
     fields["_iterator"] = stream = kind(recording, fields["_iterator"], body, response.charset)
     # Closing the response closes the app's generator, whose `finally` may still query or log.
     fields["_resource_closers"][:] = [stream.__enter__, *fields["_resource_closers"], stream.closed]
+    recording.show_while_open()
     return True

@@ -140,3 +140,24 @@ def test_the_curl_command_sends_the_same_request(visit, provider, tmp_path):
         "it's $HOME",
     )
     assert received.path.startswith("/a%20b/") and not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("application/soap+xml", '<s:Body><s:Password Type="text">made-up-1</s:Password>kept</s:Body>'),
+        ("application/x-www-form-urlencoded", "<login><password>made-up-1</password>kept</login>"),
+        ("application/x-www-form-urlencoded", "grant_type=kept&code=made-up-1"),
+        ("application/yaml", "user: kept\npassword: made-up-1\n"),
+        ("text/plain", "[kept]\npassword=made-up-1"),
+        (JSON, json.dumps({"query": 'mutation { login(user: "kept", password: "made-up-1") { ok } }'})),
+        (JSON, json.dumps({"kept": [{"value": "made-up-1", "name": "X-Api-Key"}], "otp": "made-up-2"})),
+    ],
+)
+def test_a_credential_is_masked_in_any_kind_of_body(visit, content_type, body):
+    def echo(request):
+        return HttpResponse(request.body, content_type=content_type)
+
+    record = visit(echo, "post", data=body, content_type=content_type)
+    assert "made-up" not in json.dumps(record)
+    assert "kept" in record["requestBody"]["text"] and "kept" in record["responseBody"]["text"]

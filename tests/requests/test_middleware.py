@@ -8,8 +8,10 @@ from django.core import checks
 from django.http import HttpResponse, StreamingHttpResponse
 
 import traces
+from devtools import recording
 from tests.hostapp.models import Author
 from tests.support.servers import serve
+from tests.support.waiting import eventually
 
 MIDDLEWARE = "devtools.middleware.WarlockMiddleware"
 
@@ -114,6 +116,22 @@ def test_an_endless_stream_is_closed_inside_its_request(client, warlock, db, rou
     assert (record["outcome"], record["queryCount"]) == ("cancelled", 1)
     assert (record["responseBody"]["size"], record["responseBody"]["truncated"]) == (300_000, True)
     assert traces.current_request_id() is None
+
+
+@pytest.mark.parametrize("cleared", [False, True])
+def test_a_stream_is_listed_while_it_is_open_and_once_when_it_ends(client, warlock, db, monkeypatch, cleared):
+    monkeypatch.setattr(recording, "SHOW_OPEN_EVERY_S", 0.05)
+    response = client.get("/timeline/stream/")
+    chunks = iter(response.streaming_content)
+    next(chunks)
+    [row] = eventually(warlock.requests)
+    assert (row["open"], row["outcome"], row["status"], row["queryCount"]) == (True, "incomplete", 200, 0)
+    eventually(lambda: warlock.requests()[0]["duration"] > row["duration"])
+    if cleared:
+        warlock.send("DELETE", "/api/requests")
+    list(chunks)
+    [row] = warlock.requests()
+    assert ("open" in row, row["outcome"], row["queryCount"], row["runCount"]) == (False, "completed", 1, 1)
 
 
 def test_a_file_response_is_left_for_the_server_to_send(client, warlock):

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 from django.contrib.auth.models import User
 from django.db import IntegrityError, connection, connections, transaction
+from django.db.models import JSONField, Value
 from django.template import Context, Template
 from django.test.utils import CaptureQueriesContext
 
@@ -16,6 +17,7 @@ from devtools.records.explain import NotExplained, explain, refusal
 from devtools.timeline import MAX_ENTRIES
 from example.provider import Answer, ToolCall
 from tests.hostapp.models import Author, Book
+from tests.support.processes import run_script
 
 pytestmark = pytest.mark.usefixtures("db")
 
@@ -166,6 +168,54 @@ def test_past_the_cap_counts_stay_true_and_memory_flat(warlock):
     assert record["queryCount"] == 13_001 == len(record["queries"]) + record["dropped"]["queries"]
     assert len(record["queries"]) > MAX_ENTRIES and "error" in record["queries"][-1]
     assert [finding["count"] for finding in record["findings"] if finding["kind"] == "n-plus-one"] == [13_000]
+
+
+def test_a_command_of_200_000_queries_leaves_memory_flat_and_a_true_count(warlock):
+    script = """
+        import sys
+        from django.core.management import BaseCommand, call_command
+        from django.db import connection
+
+        class Command(BaseCommand):
+            def handle(self, **options):
+                connection.make_debug_cursor = connection.make_cursor  # Django's own log is bounded, and slow.
+                with connection.cursor() as cursor:
+                    for count in (20_000, 180_000):
+                        for number in range(count):
+                            cursor.execute(f"SELECT {number}")
+                        print(sys.getallocatedblocks())
+
+        call_command(Command())
+    """
+    early, late = map(int, run_script(script, warlock=warlock.keys).stdout.split())
+    [job] = warlock.get("/api/background")["jobs"]
+    assert late - early < 2000
+    assert (job["queryCount"], job["dropped"]["queries"]) == (200_000, pytest.approx(199_000, abs=50))
+
+
+def test_queries_of_djangos_error_page_are_marked_and_raise_no_finding(client, visit):
+    def view(request):
+        list(Author.objects.all()[:21])
+        a, b, c, d, e = (Author.objects.all() for _ in range(5))  # noqa: RUF059
+        raise ValueError
+
+    client.raise_request_exception = False
+    record = visit(view)
+    marks = ["errorPage" in query for query in record["queries"]]
+    assert marks[:6] == [False, *[True] * 5]
+    assert (record["queryCount"], record["findings"]) == (len(marks), [])
+
+
+def test_a_value_that_is_compared_with_a_secret_json_key_is_masked(visit, other):
+    rows = Author.objects.using(other).alias(data=Value({}, JSONField()))
+
+    def view(request):
+        list(rows.filter(data__password="made-up-1"))
+        list(rows.filter(data__login__api_key="made-up-2"))
+        list(rows.filter(data__city="Oslo"))
+
+    params = str([query["params"] for query in visit(view)["queries"]])
+    assert "made-up" not in params and "Oslo" in params
 
 
 def test_a_query_names_the_tool_that_it_ran_in(visit):

@@ -1,5 +1,7 @@
 import json
 import logging
+import urllib.error
+import urllib.request
 from decimal import Decimal
 
 import httpx
@@ -209,3 +211,32 @@ def test_a_call_that_is_still_open_is_not_listed_as_http(visit, provider, openai
     list(streams[0])
     record = warlock.request(record["id"])
     assert (record["http"], record["runCount"]) == ([], 1)
+
+
+def test_credentials_in_mail_cache_keys_and_named_log_arguments_are_masked(visit, caplog):
+    def view(request):
+        mail.send_mail("Hi", "Your password: made-up-1", None, ["a@example.com"])
+        cache.get("token:made-up-2")
+        logging.getLogger("shop").warning(
+            "%(user)s tried %(password)s", {"user": "ada", "password": "made-up-3"}
+        )
+
+    record = visit(view)
+    assert "made-up" not in json.dumps(record)
+    assert [record["counts"][panel] for panel in ("mails", "cache", "logs")] == [1, 1, 1]
+    assert caplog.messages == ["ada tried made-up-3"]
+
+
+def test_requests_of_urllib_are_listed(visit, provider):
+    provider.queue(raw("pong", content_type="text/plain"), raw("gone", status=410))
+
+    def view(request):
+        with urllib.request.urlopen(f"{provider.url}/ping?token=made-up") as response:
+            assert response.read() == b"pong"
+        with pytest.raises(urllib.error.HTTPError) as refused:
+            urllib.request.urlopen(f"{provider.url}/v1/chat/completions", b"{}")
+        refused.value.close()
+
+    first, second = visit(view)["http"]
+    assert (first["url"], first["status"]) == (f"{provider.url}/ping?token=[redacted]", 200)
+    assert (second["method"], second["status"], second["function"]) == ("POST", 410, "view")

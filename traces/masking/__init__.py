@@ -35,13 +35,20 @@ def mask_value(value: Any, found: Callable[[Any], object] | None = None, _in_sch
     masked = {}
     for key, item in value.items():
         name = mask_keys(key) if isinstance(key, str) else key
-        if is_secret(str(key), item) and not _only_looks_secret(key, item, value, _in_schema):
+        if is_secret(_label(key, value), item) and not _only_looks_secret(key, item, value, _in_schema):
             masked[name] = MASK
             if found:
                 found(item)
         else:
             masked[name] = mask_value(item, found, key in _SCHEMA_MAPS)
     return masked
+
+
+def _label(key: object, parent: dict[Any, Any]) -> str:
+    """What names a value: its key, or the name beside it in `{"name": "Authorization", "value": ...}`."""
+    if key in ("value", "Value"):
+        key = next((parent[name] for name in ("name", "Name", "key", "Key") if name in parent), key)
+    return key if isinstance(key, str) else ""
 
 
 def _only_looks_secret(key: object, item: object, parent: dict[Any, Any], in_schema: bool) -> bool:

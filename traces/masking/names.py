@@ -9,7 +9,7 @@ MASK = "[redacted]"
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET = re.compile(
     r"(password|passwd|passphrase|secret)s?\b"
-    r"|\b(pwd|authorization|cookies?|credentials?|jwt)$"
+    r"|\b(pwd|authorization|cookies?|credentials?|jwt|t?otp)$"
     r"|\b(api|access|private|auth|secret|signing|subscription|license|encryption|master) ?keys?$"
     r"|\b(api|access|auth|refresh) tokens$"
 )
@@ -17,6 +17,7 @@ _SECRET = re.compile(
 _ABOUT = re.compile(r"^(has|is|min|max|num)\b|\b(at|count|length|policy|required|type|label)$")
 # The tokens of a language model.
 _OF_A_MODEL = re.compile(r"\b(eos|bos|eot|pad|unk|sep|cls|mask|stop|first|per|max) token$")
+_SECRET_HEADER = re.compile(r"(-auth|-signature(-\w*\d+)?|-session|-key|authentication)$")
 _IN_URLS = frozenset({"key", "sig", "signature", "x-amz-signature", "x-goog-signature", "auth", "sessionid"})
 
 
@@ -46,4 +47,4 @@ def is_secret_header(name: str) -> bool:
     name = name.replace("_", "-")
     if name.startswith(("access-control-", "x-ratelimit-", "anthropic-ratelimit-")) or "idempotency" in name:
         return False
-    return is_secret(name) or name.endswith(("-auth", "-signature", "-session", "-key", "authentication"))
+    return is_secret(name) or _SECRET_HEADER.search(name) is not None

@@ -55,17 +55,29 @@ _NAME_HINTS = (
         "jwt",
         "Jwt",
         "JWT",
+        "otp",
+        "Otp",
+        "OTP",
         "sig=",
         "ignature=",
         "auth=",
         "sessionid=",
     ),
 )
-_NAME_END = re.compile(r"""[\w.%\[\]-]{0,80}+(?=(\\{0,7}["']) {0,8}+[:v]| ?[=:])""", re.ASCII)
+_NAME_END = re.compile(r"""[\w.%\[\]-]{0,80}+(?=(\\{0,7}["']) {0,8}+[:v,]|[ >=:\n])""", re.ASCII)
 _NAME_START = re.compile(r"[\w.%\[\]-]{0,80}+", re.ASCII)
 _FIELD = re.compile(
     r"""(?:\s{0,40}+:\s{0,40}+| {1,8}+value=)(?:\[?+b?+(\\{0,7}+)(["'])|(-?\d++(?:\.\d++)?+))"""
 )
+# As in `{"name": "Authorization", "value": "..."}`, and in a list of header pairs.
+_NAMED_VALUE = re.compile(r""",\s{0,40}+\\{0,7}["'][Vv]alue\\{0,7}["']""")
+_PAIRED = re.compile(r""", ?b?(["'])""")
+_ELEMENT = re.compile(
+    r"(?:\s[^<>]{0,500}+)?(?<!/)>\s{0,200}+(?:<!\[CDATA\[((?:[^\]]|\](?!\]>))++)|([^<]++)(?=</|\Z))"
+)
+_TAG_START = re.compile(r"<(?:[\w.-]{1,40}:)?\Z")
+_OPTION = re.compile(r""" (?:(["'])|([^\s"'-][^\s"']*+))""")
+_COOKIES = re.compile(r""": ?((?:[\w.-]{1,100}+=[^\s;"']*+(?:; ?)?)++)""")
 _PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
 _ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))""")
 
@@ -105,24 +117,44 @@ def _by_shape(start: str, rest: str) -> Rule:
 def _by_name(text: str, at: int, fields: bool, assignments: bool) -> Found:
     """The value after a name that has a hint at this place."""
     tail = _NAME_END.match(text, at)
-    if tail is None:
+    if tail is None or not (assignments or tail[1] or text[tail.end()] == "="):
         return None
     end, before = tail.end(), text[max(at - 80, 0) : at][::-1]
     start = at - _NAME_START.match(before).end()  # type: ignore[union-attr]
     name, opener = text[start:end], text[start - 1 : start]
     if tail[1]:
-        return _field(text, name, tail.end(1)) if fields and opener == tail[1][-1] else None
-    if opener in ("?", "&") or text.endswith("&amp;", 0, start):
+        if not (fields and opener == tail[1][-1] and is_secret(name)):
+            return None
+        is_paired = assignments and text.endswith(("(", "(b"), 0, start - 1)
+        match = _PAIRED.match(text, tail.end(1)) if is_paired else None
+        return _string(text, match.end(), 0, match[1]) if match else _field(text, name, tail.end(1))
+    if opener in ("?", "&") or text.endswith("&amp;", 0, start) or _starts_fragment(text, start):
         match = _PARAMETER.match(text, end) if is_secret_parameter(unquote_plus(name)) else None
         return match and (*match.span(1), MASK)
-    match = _ASSIGNMENT.match(text, end) if assignments and is_secret(name) else None
+    return _assigned(text, name, start, end) if assignments and is_secret(name) else None
+
+
+def _starts_fragment(text: str, start: int) -> bool:
+    """As in `/callback#access_token=`, and unlike a comment in code."""
+    return start > 1 and text[start - 1] == "#" and (text[start - 2] == "/" or text[start - 2].isalnum())
+
+
+def _assigned(text: str, name: str, start: int, end: int) -> Found:
+    """The value that XML, a cookie header, a command line or an assignment gives to a secret name."""
+    if _TAG_START.search(text, max(start - 42, 0), start):
+        match = _ELEMENT.match(text, end)
+        return match and (*match.span(1 if match[1] else 2), MASK)
+    if name.lower().endswith("cookie") and (match := _COOKIES.match(text, end)):
+        return (*match.span(1), MASK)
+    match = _ASSIGNMENT.match(text, end) or (_OPTION.match(text, end) if name.startswith("--") else None)
     if match and match[1]:
         return _string(text, match.end(), 0, match[1])
     return (*match.span(2), MASK) if match and match[2] not in ("None", "True", "False", "null") else None
 
 
 def _field(text: str, name: str, at: int) -> Found:
-    match = _FIELD.match(text, at) if is_secret(name) else None
+    named = _NAMED_VALUE.match(text, at)
+    match = _FIELD.match(text, named.end() if named else at)
     if match is None:
         return None
     if match[2]:
@@ -184,5 +216,5 @@ def mask_text(text: str) -> str:
 
 
 def mask_message(text: str) -> str:
-    """Mask also `password=hunter2`: for logs and errors. In a prompt, that may be prose or code."""
+    """Mask also `password=hunter2` and `<password>`: for logs, errors and bodies. A prompt's may be prose."""
     return _mask(text, True, True)

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from traces.store.batch import Batch
 from traces.store.connection import compact
@@ -13,6 +13,9 @@ _PARTS = (Detail, Bodies, Log, Mail)
 # When each was last erased. A record that began earlier and is written later must not bring them back.
 _BODIES_ERASED = "requests.bodiesErasedAt"
 _QUOTABLE_ERASED = "requests.quotableErasedAt"
+
+# A record is new, or takes the place of its earlier form. If that was pruned or cleared, "amend" stores nothing.
+Mode = Literal["add", "replace", "amend"]
 
 
 @dataclass(slots=True)
@@ -36,13 +39,12 @@ class Records:
         self._new: dict[str, Rows] = {}
         self._amended: dict[str, Rows] = {}
 
-    def add(self, rows: Rows) -> None:
-        self._new[rows.record["id"]] = rows
-
-    def amend(self, rows: Rows) -> None:
-        """Replace a record, unless it has been pruned or cleared."""
+    def put(self, rows: Rows, mode: Mode) -> None:
         record_id = rows.record["id"]
-        (self._new if record_id in self._new else self._amended)[record_id] = rows
+        if mode != "amend" or record_id in self._new:
+            self._new[record_id] = rows
+        if mode != "add":
+            self._amended[record_id] = rows
 
     def settle(self) -> None:
         batch = self._batch
@@ -52,6 +54,7 @@ class Records:
         for table in (Record, *_PARTS):
             batch.delete(table, "seq", [seq for seq, _ in kept])
         for seq, record_id in kept:
+            self._new.pop(record_id, None)
             self._insert(seq, self._amended[record_id])
         for seq, rows in enumerate(self._new.values(), (newest or 0) + 1):
             self._insert(seq, rows)
