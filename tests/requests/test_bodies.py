@@ -10,6 +10,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import HttpResponse, JsonResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
+import traces
 from devtools.watchers.http import MAX_BODY_BYTES
 from example.provider import raw
 from traces.store import request_writes
@@ -161,3 +162,10 @@ def test_a_credential_is_masked_in_any_kind_of_body(visit, content_type, body):
     record = visit(echo, "post", data=body, content_type=content_type)
     assert "made-up" not in json.dumps(record)
     assert "kept" in record["requestBody"]["text"] and "kept" in record["responseBody"]["text"]
+
+
+def test_a_password_in_the_error_of_a_run_is_masked_as_in_its_request(warlock, stored_bytes):
+    with pytest.raises(OSError), traces.run("sync"), traces.tool("connect"):
+        raise OSError("cannot open host=db password=made-up-1")
+    assert warlock.only_run()["root"]["error"]["message"] == "cannot open host=db password=[redacted]"
+    assert b"made-up" not in stored_bytes()

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from traces.formats.neutral import Error
-from traces.masking import mask_text
+from traces.masking import mask_message, mask_text
 from traces.runs.usage import Usage
 from traces.shapes import Status
 from traces.snapshot import clip
@@ -56,4 +56,4 @@ class SpanRecord(Struct, omit_defaults=True, rename="camel"):
 
 
 def safe_error(kind: str, message: str) -> Error:
-    return Error(clip(mask_text(kind), 100), clip(mask_text(message[:20_000]), MAX_ERROR_TEXT))
+    return Error(clip(mask_text(kind), 100), clip(mask_message(message[:20_000]), MAX_ERROR_TEXT))
