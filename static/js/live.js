@@ -101,13 +101,14 @@ function subscribe() {
   if (kinds.length) worker.postMessage(kinds);
 }
 
-new BroadcastChannel(script.pathname).onmessage = receive;
+worker.onmessage = receive;
 subscribe();
 showState();
 document.addEventListener("warlock:updated", subscribe);
 document.addEventListener("visibilitychange", refresh);
 // A killed process announces nothing, so a region with work in flight also asks now and then.
 setInterval(markStale, RECHECK_MS, (region) => region.querySelector("[data-elapsed]"));
+addEventListener("pagehide", () => worker.postMessage(null));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 pauseButton?.addEventListener("click", () => {

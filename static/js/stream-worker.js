@@ -1,6 +1,7 @@
 // Holds the one event stream that all of a browser's tabs share: HTTP/1.1 allows only six connections to a host.
 const RETRY_MS = 1000;
-const tabs = new BroadcastChannel(location.pathname);
+// Each tab's own port, since a BroadcastChannel loses what is sent while a new tab is still joining it.
+const tabs = new Set();
 const kinds = new Set(["clear"]);
 let source;
 let status = { state: "connecting" };
@@ -8,11 +9,11 @@ let offlineTimer;
 
 function report(change) {
   status = { ...status, ...change };
-  tabs.postMessage(status);
+  for (const tab of tabs) tab.postMessage(status);
 }
 
 function relay({ type, data }) {
-  tabs.postMessage({ kind: type, text: data });
+  for (const tab of tabs) tab.postMessage({ kind: type, text: data });
 }
 
 function connect() {
@@ -34,12 +35,15 @@ function connect() {
   };
 }
 
-function join({ data }) {
+// A tab sends the kinds of event that it wants, or null as it leaves.
+function join({ data, target: tab }) {
+  if (!data) return tabs.delete(tab);
+  tabs.add(tab);
   for (const kind of data) {
     kinds.add(kind);
     source.addEventListener(kind, relay);
   }
-  report({});
+  tab.postMessage(status);
 }
 
 connect();
