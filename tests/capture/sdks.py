@@ -241,7 +241,8 @@ async def with_aiohttp(o):
     url, body = _by_hand(o)
     session = await o.stack.enter_async_context(aiohttp.ClientSession())
     response = await o.stack.enter_async_context(session.post(url, json=body))
-    response.raise_for_status()
+    if not response.ok:  # `raise_for_status` hangs up, perhaps before the provider's message has arrived.
+        raise aiohttp.ClientError(await response.text())
     return response.content if o.stream else await response.json()
 
 
