@@ -4,6 +4,8 @@ import threading
 import uuid
 
 import pytest
+from asgiref.sync import sync_to_async
+from pydantic import BaseModel
 
 import traces
 from example.provider import Answer, ToolCall, Usage
@@ -51,6 +53,8 @@ def test_nested_blocks_are_one_run_and_each_level_counts_its_calls_once(warlock,
     [
         (ValueError("no"), "failed"),
         (traces.Incomplete("out of rounds"), "incomplete"),
+        (ExceptionGroup("tasks", [traces.Incomplete()]), "incomplete"),
+        (ExceptionGroup("tasks", [traces.Incomplete(), ValueError()]), "failed"),
         (asyncio.CancelledError(), "cancelled"),
         (KeyboardInterrupt(), "cancelled"),
     ],
@@ -96,6 +100,71 @@ def test_decorators_keep_each_kind_of_function_as_it_was(warlock):
     assert inspect.iscoroutinefunction(coroutine) and inspect.isasyncgenfunction(async_generator)
     assert outlines(warlock) == ["function", "coroutine", "generator", "async generator"]
     assert {row["status"] for row in warlock.runs()} == {"completed"}
+
+
+def test_static_and_class_methods_may_be_decorated_from_outside(warlock):
+    class Tools:
+        @traces.tool()
+        @staticmethod
+        def double(value):
+            return 2 * value
+
+        @traces.tool
+        @classmethod
+        def owner(cls):
+            return cls
+
+    assert (Tools().double(2), Tools.owner()) == (4, Tools)
+    assert outlines(warlock) == ["double", "owner"]
+
+
+def fail_inside():
+    with traces.tool("inner"):
+        raise KeyError("late")
+
+
+async def fail_later():
+    await asyncio.sleep(0)
+    fail_inside()
+
+
+class FailingCallable:
+    async def __call__(self):
+        await fail_later()
+
+
+@pytest.mark.parametrize("function", [sync_to_async(fail_inside), FailingCallable(), lambda: fail_later()])
+def test_a_span_lasts_until_a_disguised_coroutine_ends(warlock, function):
+    async def main():
+        with pytest.raises(KeyError):
+            await traces.run("outer")(function)()
+        with traces.run("next"):
+            pass
+
+    asyncio.run(main())
+    assert outlines(warlock) == [{"outer": ["inner"]}, "next"]
+    assert [row["status"] for row in warlock.runs()] == ["completed", "failed"]
+
+
+def test_a_disguised_coroutine_that_never_starts_is_cancelled(warlock):
+    traces.run("outer")(lambda: fail_later())().close()
+    assert [row["status"] for row in warlock.runs()] == ["cancelled"]
+
+
+def test_an_id_that_cannot_be_read_does_not_merge_sessions(warlock, caplog):
+    with traces.run("chat", session_id=Book(pk=1)):
+        pass
+    assert "sessionId" not in warlock.only_run()
+    assert "session_id of type Book" in caplog.text
+
+
+def test_a_validation_error_is_described_without_its_input(warlock):
+    class Ticket(BaseModel):
+        priority: int
+
+    with pytest.raises(ValueError), traces.run("triage"):
+        Ticket.model_validate_json('{"priority": "the answer"}')
+    assert warlock.only_run()["root"]["error"]["message"] == "1 validation error for Ticket"
 
 
 def test_a_paused_generator_does_not_adopt_its_consumers_work(warlock):
@@ -238,6 +307,20 @@ def test_subscribers_get_their_own_copy_off_the_hosts_thread(warlock, caplog):
     assert run == warlock.run(first.trace_id)
     assert thread != threading.get_ident()
     assert "traces.subscribe raised" in caplog.text
+
+
+def test_a_subscriber_may_be_a_coroutine_function(warlock):
+    received = []
+
+    async def export(run):
+        received.append(run["traceId"])
+
+    cancel = traces.subscribe(export)
+    with traces.run("job") as handle:
+        pass
+    traces.flush()
+    cancel()
+    assert received == [handle.trace_id]
 
 
 def test_nothing_is_recorded_while_debug_is_off(warlock, override, openai_client):

@@ -2,8 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping
+import weakref
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Mapping
+from types import CoroutineType
 from typing import Any, Protocol, TypeVar, cast, overload
+
+from asgiref.sync import iscoroutinefunction
 
 from traces import conf
 from traces.context import active_span, current_span, new_id
@@ -49,9 +53,7 @@ class Block:
         self._entered.remove(entry)
         span, outer = entry
         if span is not None:
-            span.end(error)
-            if span.holds(inner):  # A generator may be closed from another context.
-                current_span.set(outer)
+            _leave(span, outer, error)
 
     async def __aenter__(self) -> SpanHandle:
         return self.__enter__()
@@ -60,17 +62,25 @@ class Block:
         self.__exit__(kind, error, traceback)
 
     def __call__(self, function: F) -> F:
+        if isinstance(function, staticmethod | classmethod):
+            return cast(F, type(function)(self(function.__func__)))
         name = self._name or getattr(function, "__name__", None)
         if self._type == "tool" and isinstance(name, str):
             note_tool_origin(name, text_of((self._options["attributes"] or {}).get("origin")) or "builtin")
         block = functools.partial(Block, name, self._type, **self._options)
-        if inspect.isasyncgenfunction(function):
-            wrap: Callable[..., Any] = _wrap_async_generator
-        elif inspect.isgeneratorfunction(function):
-            wrap = _wrap_generator
-        else:
-            wrap = _wrap_coroutine if inspect.iscoroutinefunction(function) else _wrap_function
-        return cast(F, functools.wraps(function)(wrap(function, block)))
+        return cast(F, functools.wraps(function)(_wrapper_for(function)(function, block)))
+
+    def _leave_to(self, coroutine: Coroutine[Any, Any, Any]) -> Coroutine[Any, Any, Any]:
+        """Keep the span open past the block, until the coroutine has ended."""
+        span, outer = self._entered[-1]
+        if span is None:
+            return coroutine
+        self._entered[-1] = (None, outer)
+        current_span.set(outer)
+        rest = _await_in(span, coroutine)
+        # A task that is cancelled before its first step runs none of `rest`.
+        weakref.finalize(rest, _abandon, span, coroutine).atexit = False
+        return rest
 
     @guarded
     def _start(self) -> Span:
@@ -95,17 +105,53 @@ def tool(name: str | None = None, *, origin: str = "builtin", call_id: str | Non
 def tool(name: F) -> F: ...
 def tool(name: Any = None, *, origin: str = "builtin", call_id: str | None = None) -> Any:
     """Record a tool's execution. As a decorator, the name defaults to the function's."""
-    if callable(name):
+    if callable(name) or isinstance(name, classmethod):
         return tool()(name)
     return Block(name, "tool", attributes={"origin": origin} | ({"callId": call_id} if call_id else {}))
 
 
+def _wrapper_for(function: Callable[..., Any]) -> Callable[..., Any]:
+    called = (function, type(function).__call__)
+    if any(map(inspect.isasyncgenfunction, called)):
+        return _wrap_async_generator
+    if any(map(inspect.isgeneratorfunction, called)):
+        return _wrap_generator
+    return _wrap_coroutine if any(map(iscoroutinefunction, called)) else _wrap_function
+
+
 def _wrap_function(function: Callable[..., Any], block: Callable[[], Block]) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with block():
-            return function(*args, **kwargs)
+        timing = block()
+        with timing:
+            result = function(*args, **kwargs)
+            # Another decorator may hide a coroutine function behind a plain one.
+            return timing._leave_to(result) if type(result) is CoroutineType else result
 
     return wrapper
+
+
+async def _await_in(span: Span, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    outer = current_span.get()
+    current_span.set(span)
+    try:
+        result = await coroutine
+    except BaseException as error:
+        _leave(span, outer, error)
+        raise
+    _leave(span, outer, None)
+    return result
+
+
+def _leave(span: Span, outer: Span | None, error: BaseException | None) -> None:
+    span.end(error)
+    if span.holds(current_span.get()):  # A generator or a coroutine may be closed from another context.
+        current_span.set(outer)
+
+
+def _abandon(span: Span, coroutine: Coroutine[Any, Any, Any]) -> None:
+    span.end(status="cancelled")
+    if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:
+        coroutine.close()
 
 
 def _wrap_coroutine(function: Callable[..., Any], block: Callable[[], Block]) -> Callable[..., Any]:

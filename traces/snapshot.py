@@ -18,9 +18,10 @@ from traces.shapes import Status
 MAX_TEXT = 2000
 MAX_VALUES = 500
 MAX_DEPTH = 8
+MAX_MEMBERS = 3  # of an exception group
 
 _PRINTABLE = frozenset(
-    {uuid.UUID, decimal.Decimal, datetime.datetime, datetime.date, datetime.time, datetime.timedelta}
+    {decimal.Decimal, datetime.datetime, datetime.date, datetime.time, datetime.timedelta}
     | {type(pathlib.Path())}
 )
 _PLAIN = frozenset({str, int, float, bool, type(None)})
@@ -43,6 +44,11 @@ def snapshot(value: Any, max_values: int = MAX_VALUES) -> Any:
 def text_of(value: Any) -> str | None:
     """An id or a name, which the app may hold as a number or a UUID."""
     return None if value is None else str(_scalar(value))
+
+
+def is_opaque(value: Any) -> bool:
+    """Whether `text_of` can give only the name of its type."""
+    return not issubclass(type(value), str) and text_of(value) == f"<{type(value).__name__}>"
 
 
 def _copy(value: Any, depth: int, room: list[int]) -> Any:
@@ -76,6 +82,8 @@ def _scalar(value: Any) -> Any:
         return float.__float__(value) if math.isfinite(value) else float.__repr__(value)
     if kind in _PRINTABLE:
         return str(value)
+    if issubclass(kind, uuid.UUID):
+        return uuid.UUID.__str__(value)
     if issubclass(kind, enum.Enum):
         return _scalar(value._value_)
     if kind in (bytes, bytearray, memoryview):
@@ -85,6 +93,15 @@ def _scalar(value: Any) -> Any:
 
 def describe(error: BaseException) -> tuple[str, str]:
     """An exception's type and message."""
+    if type(error).__module__.startswith("pydantic_core") and type(error).__name__ == "ValidationError":
+        invalid: Any = (
+            error  # It has no `args`, and its own text quotes the input, which is often a model's answer.
+        )
+        count = invalid.error_count()
+        return "ValidationError", clip(f"{count} validation error{'s' * (count != 1)} for {invalid.title}")
+    if isinstance(error, BaseExceptionGroup):
+        members = "; ".join(": ".join(describe(member)) for member in error.exceptions[:MAX_MEMBERS])
+        return type(error).__name__, clip(f"{error.message} ({len(error.exceptions)}): {members}")
     builtin = type(type(error).__str__) is type(BaseException.__str__)
     if builtin and all(type(argument) in _PLAIN for argument in error.args) and error.args:
         return type(error).__name__, clip(str(error))
@@ -98,6 +115,9 @@ def status_of(error: BaseException | None) -> Status:
     """How work ended, given what it raised."""
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return "completed"
+    if isinstance(error, BaseExceptionGroup):  # as a TaskGroup wraps what its tasks raise
+        statuses = set(map(status_of, error.exceptions))
+        return statuses.pop() if len(statuses) == 1 else "failed"
     if isinstance(error, Incomplete):
         return "incomplete"
     if isinstance(error, asyncio.CancelledError | GeneratorExit | KeyboardInterrupt):

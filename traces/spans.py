@@ -7,9 +7,9 @@ from typing import Any
 
 from traces.callsite import CallSite, call_site
 from traces.context import current_scope, last_call_id, new_id
-from traces.safety import guarded
+from traces.safety import guarded, hint
 from traces.shapes import Status
-from traces.snapshot import describe, snapshot, status_of, text_of
+from traces.snapshot import describe, is_opaque, snapshot, status_of, text_of
 from traces.store.writer import Write, writer
 
 # The open spans of this process, by id.
@@ -40,9 +40,11 @@ class Span:
         self.parent = parent
         self.scope = current_scope.get()
         self.trace_id: str = parent.trace_id if parent else new_id(16)
-        self.session_id: str | None = text_of(session_id) or (parent.session_id if parent else None)
+        self.session_id: str | None = _id("session_id", session_id) or (parent.session_id if parent else None)
         self.request_id: str | None = (
-            parent.request_id if parent else (self.scope and self.scope.request_id) or text_of(request_id)
+            parent.request_id
+            if parent
+            else (self.scope and self.scope.request_id) or _id("request_id", request_id)
         )
         self.call_site: CallSite | None = call_site() or (parent.call_site if parent else None)
         self.attributes: dict[str, Any] = snapshot(dict(attributes)) if attributes else {}
@@ -87,6 +89,14 @@ class Span:
         from traces.ingest.spans import prepare_span
 
         return prepare_span(self)
+
+
+def _id(name: str, value: object) -> str | None:
+    """Every object of a type would get the same text, and so merge records that have nothing in common."""
+    if is_opaque(value):
+        hint(f"Warlock ignored a {name} of type {type(value).__name__}. Give a string, a number or a UUID.")
+        return None
+    return text_of(value)
 
 
 def _end_all() -> None:

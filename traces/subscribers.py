@@ -1,5 +1,6 @@
 """`traces.subscribe`: hands finished runs to the app's own exporters."""
 
+import asyncio
 import os
 import queue
 import threading
@@ -50,7 +51,9 @@ class _Subscription:
                 item.set()
                 continue
             try:
-                self._callback(item())
+                result = self._callback(item())
+                if asyncio.iscoroutine(result):
+                    asyncio.run(result)
             except Exception:
                 if not self._failed:
                     logger.exception("A callback given to traces.subscribe raised. It stays subscribed.")
