@@ -31,6 +31,13 @@ def test_content_and_unknown_keys_are_dropped(warlock):
     assert not any(b"PRIVATE" in path.read_bytes() for path in warlock.data_dir.glob("*"))
 
 
+def test_a_compactions_summary_is_dropped(warlock):
+    decision = {"type": "applied", "tripIndex": 1, "inputTokens": 9000, "counting": "estimate"}
+    root = {"name": "agent", "attributes": {"compactions": [decision | {"summary": "PRIVATE"}]}}
+    traces.collect({"traceId": "t", "root": root})
+    assert warlock.run("t")["root"]["attributes"] == {"compactions": [decision]}
+
+
 @pytest.mark.parametrize("trace_id", ["a/b?c#d %41", "../..", "日本語", "x" * 500, "line\nbreak"])
 def test_ids_may_hold_any_characters(warlock, trace_id):
     traces.collect(trace(trace_id))

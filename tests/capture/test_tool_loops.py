@@ -8,6 +8,7 @@ import pytest
 import requests
 
 import traces
+from devtools.recording import record
 from example.provider import Answer, ToolCall, raw
 from tests.capture.sdks import QUESTION
 from tests.formats.samples import SAMPLES
@@ -204,3 +205,70 @@ def test_fetching_an_unknown_response_is_no_call(provider, openai_client, warloc
     provider.queue(raw(RESPONSES.whole))
     openai_client.responses.retrieve("r1")
     assert warlock.runs() == []
+
+
+EDITS = {
+    "only the last round": lambda history: [*QUESTION, *history[-2:]],
+    "a passing reminder": lambda history: [*QUESTION, *history, {"role": "user", "content": "Be brief."}],
+    "old results blanked": lambda history: [
+        *QUESTION,
+        *[m | {"content": "..."} if m["role"] == "tool" else m for m in history[:-1]],
+        *history[-1:],
+    ],
+}
+
+
+def edited_loop(provider, client, calls, edit):
+    provider.queue(*[Answer(tool_calls=[call]) for call in calls])
+    history = []
+    while (
+        asked := client.chat.completions.create(model="m", messages=edit(history))
+        .choices[0]
+        .message.tool_calls
+    ):
+        history += [{"role": "assistant", "tool_calls": [asked[0].model_dump()]}, result(asked[0].id)]
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("varies", ["id", "arguments", "nothing"])
+def test_a_loop_that_edits_its_history_is_one_run(edit, varies, provider, openai_client, warlock):
+    calls = [
+        ToolCall("lookup", {"n": n * (varies == "arguments")}, id=f"c{n * (varies == 'id')}")
+        for n in range(3)
+    ]
+    edited_loop(provider, openai_client, calls, EDITS[edit])
+    run = warlock.only_run()
+    assert tools(run) == [("lookup", call.id) for call in calls]
+    assert [span["attributes"]["round"] for span in spans(run, "model")] == [1, 2, 3, 4]
+    assert warlock.get("/api/conversations")["total"] == 1
+
+
+@pytest.mark.parametrize(("call_id", "runs"), [("call_1", 2), ("call_Zq3vT8xKp1LmN7bYw2RdHs5e", 1)])
+def test_with_no_message_in_common_only_a_random_id_joins_rounds(
+    call_id, runs, provider, openai_client, warlock
+):
+    def reworded(history):
+        return [{"role": "user", "content": f"Question {len(history)}"}, *history]
+
+    edited_loop(provider, openai_client, [ToolCall("lookup", id=call_id)], reworded)
+    assert len(warlock.runs()) == runs
+
+
+def test_a_tool_timed_in_another_thread_joins_its_loop(provider, chat, warlock):
+    provider.queue(Answer(tool_calls=[ToolCall("lookup", id="a")]))
+    message = chat()
+    worker = threading.Thread(target=traces.tool("find_order", call_id="a")(str))
+    worker.start()
+    worker.join()
+    chat(message, result("a"))
+    assert tools(warlock.only_run()) == [("find_order", "a")]
+
+
+def test_in_a_request_a_timed_tool_finds_its_loop_by_name_past_other_calls(provider, chat, warlock):
+    provider.queue(Answer(tool_calls=[ToolCall("lookup", id="a")]))
+    with record("task", "job", request_id="request"):
+        message = chat()
+        chat({"role": "user", "content": "Is that safe?"})
+        traces.tool("lookup")(str)()
+        chat(message, result("a"))
+    assert sorted((run["calls"], run["toolCalls"]) for run in warlock.runs()) == [(1, 0), (2, 1)]

@@ -25,6 +25,7 @@ from traces.times import from_iso
 
 MAX_ID_LENGTH = 500
 _YEAR_9000 = 2.2e11
+_COMPACTION_KEYS = ("type", "tripIndex", "inputTokens", "counting", "reason", "replaced")
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**13)] | None
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=1e12)] | None
@@ -124,10 +125,22 @@ def _records(run: _Step, spans: list[tuple[int | None, _Step]], scope: Scope | N
             usage=_usage(span, span.usage or (None if above else run.usage), times[0]),
             error=_error(span),
             attempts=[_attempt(attempt, times) for attempt in span.attempts],
-            attributes=mask_value(span.attributes),
+            attributes=_attributes(span.attributes),
         )
         records.append(owned(record, scope, None))
     return records
+
+
+def _attributes(given: dict[str, Any]) -> dict[str, Any]:
+    """A compaction keeps its figures alone, since an app's own record of one tends to hold the summary."""
+    attributes: dict[str, Any] = mask_value(given)
+    if isinstance(decisions := attributes.get("compactions"), list):
+        attributes["compactions"] = [
+            {key: each[key] for key in _COMPACTION_KEYS if key in each}
+            for each in decisions
+            if isinstance(each, dict)
+        ]
+    return attributes
 
 
 def _times(step: _Step, default: tuple[float, float]) -> tuple[float, float]:

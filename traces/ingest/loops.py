@@ -1,41 +1,24 @@
 """Finds the run that a call belongs to, and the tools that ran between it and the call before."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from traces.context import new_id
-from traces.formats.jsontext import dumps
 from traces.formats.neutral import Part
-from traces.ingest import decisions
+from traces.ingest import decisions, handoffs
+from traces.ingest.handoffs import Asked
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord, safe_error
 from traces.snapshot import clip
 from traces.store.batch import Batch
-from traces.store.models.runs import Handoff
 from traces.store.run_writes import Runs
-from traces.transcript.history import MAX_REARRANGED, History
+from traces.transcript.history import History
 
 if TYPE_CHECKING:
     from traces.ingest.calls import Call
 
-MAX_CANDIDATES = 200
 MAX_NAMED_TOOLS = 3
-
-
-class Asked(msgspec.Struct):
-    """A call that asked for tools. It holds their names and ids, not their arguments."""
-
-    trace_id: str
-    span_id: str
-    in_explicit_run: bool
-    round: int
-    started_at: float
-    ended_at: float
-    tools: list[tuple[str | None, str]]
 
 
 class Placed(NamedTuple):
@@ -44,12 +27,10 @@ class Placed(NamedTuple):
     tools: list[SpanRecord]  # inferred
 
 
-_decode = msgspec.json.Decoder(Asked).decode
-
-
 def place(batch: Batch, call: "Call") -> Placed:
     """Find the call's run: the explicit one around it, the loop that it continues, or its own."""
-    previous, answered, results = _find_previous(batch, call)
+    found = handoffs.claim(batch, call)
+    previous = found.asked if found else None
     round = previous.round + 1 if previous else 1
     span = replace(
         call.span,
@@ -57,7 +38,11 @@ def place(batch: Batch, call: "Call") -> Placed:
         name=name_of(call, round),
         attributes=call.span.attributes | {"round": round},
     )
-    tools = _infer_tools(batch, previous, results, span, call.history) if previous and not answered else []
+    tools = (
+        _infer_tools(batch, found.asked, found.results, span, call.history)
+        if found and not found.answered
+        else []
+    )
     return Placed(span, previous, tools)
 
 
@@ -69,6 +54,10 @@ def store(batch: Batch, call: "Call", placed: Placed) -> None:
         runs.add(tool)
     decisions.adopt_compactions(batch, span, call.exchange.after_call_id)
     hand_off(batch, call, span)
+
+
+def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
+    handoffs.leave(batch, call, span, [(part.id, tool_name(part)) for part in call.tool_calls])
 
 
 def name_of(call: "Call", round: int) -> str:
@@ -92,101 +81,6 @@ def tool_name(part: Part) -> str:
     return clip(mask_text(part.name or "unnamed tool"), 200)
 
 
-def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
-    """Leave the keys by which the next round will find this one."""
-    requests = [part for part in call.answer.parts if part.kind in ("tool_call", "approval_request")]
-    if not requests:
-        return
-    tools = [(part.id, tool_name(part)) for part in call.tool_calls]
-    round = span.attributes["round"]
-    asked = Asked(
-        span.trace_id, span.span_id, bool(span.parent_id), round, span.started_at, span.ended_at, tools
-    )
-    keys = [call.history.key(call.answer.parts), call.response_id, _server_key(call, requests)]
-    if len(tools) > 1:
-        keys += [call.history.key([part]) for part in call.tool_calls[:MAX_REARRANGED]]
-    for key in dict.fromkeys(filter(None, keys)):
-        batch.insert(
-            Handoff, key=_scoped(key, span), trace_id=span.trace_id, span_id=span.span_id, data=dumps(asked)
-        )
-
-
-def _server_key(call: "Call", parts: list[Part]) -> str | None:
-    state = call.prompt.server_state
-    return state and " ".join([state, *sorted(part.id or "" for part in parts)])
-
-
-def _scoped(key: str, span: SpanRecord) -> str:
-    return f"{span.request_id or ''} {key}"[:600]
-
-
-class _Lead(NamedTuple):
-    key: str  # that the round before may have left
-    results: list[Part]
-    only_last_call: bool = False  # whether it counts only if that round was this thread's or task's last call
-
-
-def _find_previous(batch: Batch, call: "Call") -> tuple[Asked | None, bool, list[Part]]:
-    """The call that asked for this one's results, whether another brought them already, and the results."""
-    for lead in _leads(call):
-        previous, answered = _claim(batch, call, lead)
-        if previous:
-            return previous, answered, lead.results
-    return None, False, []
-
-
-def _leads(call: "Call") -> Iterator[_Lead]:
-    """The likeliest first."""
-    history = call.history
-    if results := _results(history.added_parts()):
-        keys = (history.continues(), call.prompt.previous_response_id, _server_key(call, results))
-        yield from (_Lead(key, results) for key in keys if key)
-        yield from (_Lead(key, _results(parts)) for key, parts in history.rearranged())
-    elif call.exchange.after_call_id and history.follows_results():
-        # Mistral takes no user message after a result, so apps make up an answer to put between the two.
-        for key, parts in islice(history.rearranged(), 1):
-            yield _Lead(key, _results(parts), only_last_call=True)
-
-
-def _results(parts: list[Part]) -> list[Part]:
-    return [part for part in parts if part.kind in ("tool_result", "approval_response")]
-
-
-def _claim(batch: Batch, call: "Call", lead: _Lead) -> tuple[Asked | None, bool]:
-    rows = batch.sql(
-        "SELECT answered, data FROM warlock_handoff WHERE key = %s ORDER BY seq DESC LIMIT %s",
-        [_scoped(lead.key, call.span), MAX_CANDIDATES],
-        reads=[Handoff],
-    )
-    ids = {result.id for result in lead.results}
-    candidates = [
-        (asked, bool(answered))
-        for answered, data in rows
-        if (asked := _decode(data)).started_at <= call.span.started_at
-        and (asked.trace_id == call.span.trace_id if call.span.trace_id else not asked.in_explicit_run)
-        and (not lead.only_last_call or asked.span_id == call.exchange.after_call_id)
-    ]
-
-    def likelihood(candidate: tuple[Asked, bool]) -> tuple[bool, ...]:
-        # Identical loops may run side by side, and ids may be missing or reused.
-        asked, answered = candidate
-        return (
-            asked.span_id == call.exchange.after_call_id,
-            ids <= {id for id, _ in asked.tools},
-            not answered,
-        )
-
-    previous, answered = max(candidates, key=likelihood, default=(None, False))
-    if previous and not answered:
-        batch.sql("UPDATE warlock_handoff SET answered = %s WHERE span_id = %s", [True, previous.span_id])
-    return previous, answered
-
-
-def asked_by(batch: Batch, span_id: str) -> Asked | None:
-    rows = batch.select(Handoff, "data", "span_id", [span_id])
-    return _decode(rows[0][0]) if rows else None
-
-
 def _infer_tools(
     batch: Batch, previous: Asked, results: list[Part], call: SpanRecord, history: History
 ) -> list[SpanRecord]:
@@ -195,7 +89,7 @@ def _infer_tools(
     answers = [part for part in results if part.kind == "tool_result"]
     for position, result in pair(previous.tools, answers, history.reply_parts()):
         call_id, name = previous.tools[position]
-        consent = decisions.take_consent(batch, call_id or result.id)
+        consent = decisions.take_consent(batch, call_id or result.id, call, previous)
         refused = consent in ("denied", "cancelled")
         known = {"callId": call_id or result.id, "consent": consent}
         tool = SpanRecord(

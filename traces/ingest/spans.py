@@ -4,7 +4,7 @@ import functools
 
 from msgspec.structs import replace
 
-from traces.ingest import decisions, loops
+from traces.ingest import decisions, handoffs
 from traces.ingest.log import tools, turns
 from traces.ingest.owners import owned
 from traces.masking import mask_text, mask_value
@@ -36,21 +36,16 @@ def _write(batch: Batch, record: SpanRecord, after_call_id: str | None) -> None:
         turns.after_run(batch, record)
     if record.type == "tool":
         tools.log_execution(batch, record, after_call_id)
-        if consent := decisions.take_consent(batch, record.attributes.get("callId")):
-            record = replace(record, attributes={"consent": consent} | record.attributes)
-        if record.is_root and after_call_id and _join_loop(batch, record, after_call_id):
+        record = decisions.with_consent(batch, record, after_call_id)
+        if record.is_root and _join_loop(batch, record, after_call_id):
             return
     batch.collector(Runs).add(record)
 
 
-def _join_loop(batch: Batch, tool: SpanRecord, call_id: str) -> bool:
-    """A tool timed outside any run joins the implicit run whose last call asked for it."""
-    asked = loops.asked_by(batch, call_id)
-    if asked is None or asked.in_explicit_run:
-        return False
-    if not any(name == tool.name or id == tool.attributes.get("callId", "") for id, name in asked.tools):
-        return False
-    if any(call.request_id != tool.request_id for call in read_spans(batch, "span_id", [call_id])):
+def _join_loop(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> bool:
+    """A tool timed outside any run joins the implicit run that asked for it."""
+    asked = handoffs.asker_of(batch, tool, after_call_id)
+    if asked is None:
         return False
     runs, inner = batch.collector(Runs), read_spans(batch, "trace_id", [tool.trace_id])
     runs.remove(tool.trace_id)

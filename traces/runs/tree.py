@@ -110,6 +110,8 @@ def _note_compactions(root: Node, nodes: dict[str, Node], records: Sequence[Span
     for mark in records:
         if mark.type == COMPACTION_MARK:
             agent = nodes.get(mark.parent_id or "", root)
+            while agent.span.type == "tool" and agent is not root:
+                agent = nodes.get(agent.span.parent_id or "", root)
             earlier = (
                 n for n in agent.children if n.span.type == "model" and n.span.started_at <= mark.started_at
             )

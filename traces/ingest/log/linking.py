@@ -67,13 +67,16 @@ class Search:
         yield "state", prompt.server_state, _NOWHERE
         if resumed := history.resumes():
             yield "history", *resumed
+        if self._round_before and history.reply:  # The app may have trimmed or edited what came before it.
+            yield "answer", history.said(history.reply_parts()), history.reply
         yield "history", history.continues(), history.reply
         yield "call", self._round_before, _NOWHERE  # The app rearranged the tool calls that it resent.
 
     def _by_key(self, within: Head | None) -> Place | None:
         likely = self._round_before or self._call.after_call_id
         for kind, name, echo in self._keys():
-            if name and (candidates := self._conversations.linked(link_key(kind, name), within, likely)):
+            candidates = self._conversations.linked(link_key(kind, name), within, likely) if name else []
+            if candidates := [found for found in candidates if kind != "answer" or found[1] == likely]:
                 return Place(*max(candidates, key=self._likelihood), echo)
         return None
 
