@@ -35,10 +35,12 @@ def _warn_of_damage(id: str) -> None:
     from traces.transcript import events
     from traces.transcript.sent import hash_of
 
-    payloads = (events.decode(data).payload for data in rows.event_rows(id))
+    payloads = (event.payload for event in events.decode_lines(rows.stored_events(id)))
     damage = {
         "Events that this Warlock cannot read": sum(isinstance(one, events.Unreadable) for one in payloads),
-        "Bodies that fail their hash": sum(hash_of(body) != hash for hash, body in rows.held_bodies(id)),
+        "Bodies that fail their hash": sum(
+            hash_of(body) != hash for hash, body in rows.held_bodies(id).items()
+        ),
     }
     for what, count in damage.items():
         if count:

@@ -33,7 +33,7 @@ def _cells(row: dict[str, Any]) -> tuple[str, ...]:
     return (
         row["id"],
         text.local_time(row.get("updatedAt")),
-        row.get("status", filters.UNREPORTED),
+        "waiting" if "waitingFor" in row else row.get("status", filters.UNREPORTED),
         filters.number(row["callCount"]),
         filters.tokens(row.get("usage", {}).get("total")),
         text.cost(row),

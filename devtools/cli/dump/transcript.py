@@ -28,7 +28,8 @@ def _header(folded: Json) -> Iterator[str]:
     session = "sessionId" in folded and f"session {folded['sessionId']}"
     yield line(f"Conversation {folded['id']}", session, "imported" in folded and "imported", bold=True)
     counts = count(folded["turnCount"], "turn"), count(folded["callCount"], "call")
-    yield line(local_time(folded.get("startedAt")), folded.get("status"), *counts)
+    status = "waiting" if "waitingFor" in folded else folded.get("status")
+    yield line(local_time(folded.get("startedAt")), status, *counts)
     yield line(*usage(folded))
 
 
