@@ -61,6 +61,6 @@ def extend(groups: Groups, tallies: Iterable[tuple[Any, Tally]]) -> Groups:
 
 
 def encode_groups(facet: Facet, groups: Groups) -> bytes:
-    timed = facet not in ("total", "traits")
+    timed = facet != "traits"
     added = [(key, tally.add(tallies, timed=timed)) for key, tallies in groups.items()]
     return msgspec.json.encode([(key, tally.compact(total)) for key, total in added] if timed else added)

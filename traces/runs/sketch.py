@@ -21,7 +21,8 @@ _COUNT_BITS = 32
 class Sketch(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False):
     """Whole numbers: some as they are, and the rest counted in bins."""
 
-    values: list[int] = []
+    # Packed, because thousands of lists would set off the garbage collector in the app's process.
+    values: bytes = b""
     first_bin: int = 0
     # Little-endian counts. Read as one integer, all the bins of two sketches add up in one addition.
     counts: bytes = b""
@@ -30,8 +31,16 @@ class Sketch(Struct, array_like=True, omit_defaults=True, frozen=True, gc=False)
 EMPTY = Sketch()
 
 
+def of(*values: int) -> Sketch:
+    return Sketch(struct.pack(f"<{len(values)}Q", *values))
+
+
+def _values(sketch: Sketch) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(sketch.values) // 8}Q", sketch.values)
+
+
 def merge(sketches: Sequence[Sketch]) -> Sketch:
-    values = [value for sketch in sketches for value in sketch.values]
+    values = b"".join([sketch.values for sketch in sketches])
     binned = [sketch for sketch in sketches if sketch.counts]
     if not binned:
         return Sketch(values)
@@ -45,18 +54,19 @@ def merge(sketches: Sequence[Sketch]) -> Sketch:
 
 def compact(sketch: Sketch) -> Sketch:
     """The sketch at a size that does not grow with the number of its values."""
-    if len(sketch.values) <= MAX_STORED_VALUES:
+    values = _values(sketch)
+    if len(values) <= MAX_STORED_VALUES:
         return sketch
-    bins = Counter(map(_bin, sketch.values))
+    bins = Counter(map(_bin, values))
     first = min(bins)
     counts = [bins.get(index, 0) for index in range(first, max(bins) + 1)]
-    added = Sketch([], first, struct.pack(f"<{len(counts)}I", *counts))
-    return merge([added, Sketch([], sketch.first_bin, sketch.counts)])
+    added = Sketch(b"", first, struct.pack(f"<{len(counts)}I", *counts))
+    return merge([added, Sketch(b"", sketch.first_bin, sketch.counts)])
 
 
 def percentiles(sketch: Sketch, percents: Sequence[int]) -> tuple[int, list[float]]:
     """How many values there are and, for each percent, the least one that so many do not exceed."""
-    values = sorted(sketch.values)
+    values = sorted(_values(sketch))
     running = [0, *accumulate(struct.unpack(f"<{len(sketch.counts) // 4}I", sketch.counts))]
     count = len(values) + running[-1]
     ranks = [-(-count * percent // 100) for percent in percents] if count else []

@@ -72,6 +72,9 @@ class Amounts(NamedTuple):
         )
 
 
+_NO_USAGE = Amounts()[Amounts._fields.index("including_cache") :]
+
+
 class Tally(Struct, array_like=True, frozen=True, gc=False):
     sums: tuple[int | None, ...] = tuple(Amounts())  # a plain tuple, which is quicker to make and to decode
     latency_us: Sketch = sketch.EMPTY
@@ -105,12 +108,12 @@ def _tally(
     counts = (runs, len(calls), reports, hits)
     outcome = (int(status == "failed"), int(status == "cancelled"), int(status == "incomplete"))
     sums = (*counts, *outcome, int(unpriced), duration_us, *_usage_sums(usage))
-    return Tally(sums, Sketch([duration_us]), Sketch(first_tokens))
+    return Tally(sums, sketch.of(duration_us), sketch.of(*first_tokens))
 
 
 def _usage_sums(usage: Usage | None) -> tuple[int | None, ...]:
     if usage is None:
-        return Amounts()[Amounts._fields.index("including_cache") :]
+        return _NO_USAGE
     includes_cache, input_tokens, *counts, cost = astuple(usage)
     shares = [None if d is None else round(d * _COST_UNITS) for d in astuple(cost)] if cost else _NO_COST
     return (int(includes_cache), input_tokens, usage.whole_prompt, *counts, *shares)
@@ -123,10 +126,12 @@ def add(tallies: Sequence[Tally], *, timed: bool = True) -> Tally:
         return only if timed else Tally(only.sums)
     columns = zip(*[tally.sums for tally in tallies], strict=True)
     sums = tuple([sum(filter(None, column)) or (0 if 0 in column else None) for column in columns])
-    if not timed:
-        return Tally(sums)
-    latency = sketch.merge([tally.latency_us for tally in tallies])
-    return Tally(sums, latency, sketch.merge([tally.first_token_us for tally in tallies]))
+    return with_times(Tally(sums), tallies) if timed else Tally(sums)
+
+
+def with_times(total: Tally, parts: Sequence[Tally]) -> Tally:
+    latency = sketch.merge([part.latency_us for part in parts])
+    return Tally(total.sums, latency, sketch.merge([part.first_token_us for part in parts]))
 
 
 def compact(tally: Tally) -> Tally:

@@ -4,6 +4,7 @@ A block holds the tallies of the runs in one range of `seq`, and four blocks mak
 is deleted in the transaction that changes one of its runs, so one that exists is true. `run_sealing` makes them.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
@@ -118,18 +119,23 @@ def read(wanted: Sequence[Facet], edges: Sequence[float]) -> dict[Facet, Groups]
     since, until = edges[0], edges[-1]
     sliced = tuple(wanted) == ("slots",)
 
+    def crossing(times: Times) -> Sequence[float]:
+        return edges[bisect_right(edges, times.earliest) : bisect_right(edges, times.latest)]
+
     def fits(times: Times) -> bool:
-        crossing = [edge for edge in edges if times.earliest < edge <= times.latest]
-        return not any(edge % times.slot_s for edge in crossing) if sliced else not crossing
+        return not any(edge % times.slot_s for edge in crossing(times)) if sliced else not crossing(times)
 
     chosen, passed = cover(kept_seqs(), fits)
     rows = [row for place in passed if not place.level for row in rows_in(place)]
     grouped = facets.group([row for row in rows if since <= row.started_at < until], wanted)
-    add_blocks(
-        grouped, (p for p, times in chosen.items() if times.latest >= since and times.earliest < until)
-    )
-    if sliced:
-        return {
-            "slots": {start: found for start, found in grouped["slots"].items() if since <= start < until}
-        }
-    return grouped
+    inside = {
+        place: times for place, times in chosen.items() if since <= times.latest and times.earliest < until
+    }
+    if not sliced:
+        add_blocks(grouped, inside)
+        return grouped
+    add_blocks(grouped, [place for place, times in inside.items() if crossing(times)])
+    uncut = [place for place, times in inside.items() if not crossing(times)]
+    for earliest, blob in select("earliest, by_total", uncut):
+        grouped["slots"][earliest] += [counted for _, counted in facets.decode_groups(blob)]
+    return {"slots": {start: found for start, found in grouped["slots"].items() if since <= start < until}}

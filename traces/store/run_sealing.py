@@ -58,12 +58,13 @@ def _seal() -> None:
 
 
 def _missing() -> list[Range]:
-    """Smallest first. The oldest range is left out, as it is about to be pruned, and so is the newest."""
+    """Smallest first. The range that is being pruned is left out, and so is the one that is filling."""
     seqs = run_blocks.kept_seqs()
     if len(seqs) < 2 * run_blocks.SIZES[0]:
         return []
     _, bare = run_blocks.cover(seqs, lambda times: True)
-    return [place for place in reversed(bare) if seqs.start <= place.first and place.end <= seqs.stop]
+    oldest = seqs.start if seqs.start > 1 else 0  # The numbers begin at 1.
+    return [place for place in reversed(bare) if oldest <= place.first and place.end <= seqs.stop]
 
 
 def _make(batch: Batch, place: Range) -> None:

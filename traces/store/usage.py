@@ -54,14 +54,17 @@ def report(edges: Sequence[float], limit: int, offset: int) -> Json:
 
 def _ranked(groups: Groups, facet: Facet, limit: int, offset: int) -> list[Json]:
     """Dearest first, then by tokens and by count."""
-    added = {key: tally.add(tallies) for key, tallies in groups.items()}
+    added = {key: tally.add(tallies, timed=False) for key, tallies in groups.items()}
 
     def rank(key: str) -> tuple[int, int, int, str]:
         amounts = added[key].amounts
         return -sum(filter(None, amounts.costs)), -(amounts.total or 0), -amounts.runs, key
 
     shown = sorted(added, key=rank)[offset : offset + limit]
-    return [{"key": key, **_figures(added[key], facet in PER_CALL)} for key in shown]
+    return [
+        {"key": key, **_figures(tally.with_times(added[key], groups[key]), facet in PER_CALL)}
+        for key in shown
+    ]
 
 
 def _figures(counted: Tally, per_call: bool = False) -> Json:

@@ -49,7 +49,7 @@ def _short(value: float) -> str:
 
 
 def _dollars(value: float) -> str:
-    return f"${_short(value)}" if value >= 1000 else filters.money(float(f"{value:.6g}")).removesuffix(".00")
+    return f"${_short(value)}" if value >= 5 else filters.money(float(f"{value:.6g}"))
 
 
 _MONEY = Scale(lambda value: filters.UNREPORTED if value is None else filters.money(value), _dollars)

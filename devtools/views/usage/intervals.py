@@ -6,10 +6,10 @@ from datetime import datetime, timedelta, tzinfo
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 WIDTHS_S = (
-    *(5, 15, 30),
+    *(1, 2, 5, 10, 15, 30),
     *(count * MINUTE for count in (1, 2, 5, 10, 15, 30)),
     *(count * HOUR for count in (1, 2, 3, 6, 12)),
-    *(count * DAY for count in (1, 2, 7, *(14 * 2**power for power in range(14)))),
+    *(count * DAY for count in (1, 2, 4, 7, *(14 * 2**power for power in range(14)))),
 )
 MIN_INTERVALS, MAX_INTERVALS = 16, 40
 MAX_TICKS = 5
