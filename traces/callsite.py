@@ -4,8 +4,12 @@ import os
 import sys
 import sysconfig
 import threading
+import time
 from types import FrameType
 from typing import Literal, NamedTuple
+
+# Close to the start of the process: a file saved later may differ from the code that is running.
+LOADED_AT = time.time()
 
 _WARLOCK = os.path.dirname(os.path.dirname(__file__))
 _LIBRARIES = (

@@ -38,6 +38,8 @@ class Config:
     dashboard_clients: tuple[Network, ...] = ()
     dashboard_hosts: tuple[str, ...] = ()
     otlp_output: Destination | None = None
+    editor: str = "vscode"
+    editor_paths: Mapping[str, str] = field(default_factory=dict)
 
 
 def capturing() -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from traces import editors
 from traces.otlp import destination
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -129,4 +130,6 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "DASHBOARD_CLIENTS": _networks,
     "DASHBOARD_HOSTS": lambda value: tuple(_host(host) for host in _texts(value, "shop.test")),
     "OTLP_OUTPUT": destination.parse,
+    "EDITOR": editors.parse,
+    "EDITOR_PATHS": editors.parse_folders,
 }

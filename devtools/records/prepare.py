@@ -11,12 +11,14 @@ from devtools.records.entries import Json, known
 from devtools.records.findings import query_findings
 from devtools.records.http import http_json
 from devtools.records.queries import queries_json
+from devtools.records.quoting import set_apart
 from devtools.records.secrets import Secrets
 from devtools.timeline import Entry
+from traces.callsite import is_app_file
 from traces.formats.jsontext import dumps
 from traces.ingest.log import turns
 from traces.snapshot import clip
-from traces.store import run_writes
+from traces.store import run_writes, sites
 from traces.store.batch import Batch
 from traces.store.request_runs import kinds_column
 from traces.store.request_writes import Mode, Records, Rows
@@ -41,6 +43,7 @@ def prepare_record(recording: Recording, mode: Mode) -> Write:
 def _write(
     recording: Recording, rows: Rows, mode: Mode, renamed: str | None, late_route: str | None, batch: Batch
 ) -> None:
+    sites.note(batch, rows.places)
     batch.collector(Records).put(rows, mode)
     if recording.ended_at and mode != "amend":
         turns.after_work(batch, recording.record_id, recording.outcome, recording.ended_at)
@@ -76,15 +79,35 @@ class _Draft:
         if http:
             self.panels |= secrets.scrub_value(http.panels)
         logs, mails = self._own_rows("logs", _log_row), self._own_rows("mails", _mail_row)
+        set_apart(self.panels, self.quotable)
         summary = self._summary()
         bodies = dumps(secrets.scrub_value(http.bodies)) if http and http.bodies else None
         columns = _columns(summary, recording.started_at)
-        return Rows(columns, dumps(summary), dumps(self.panels), dumps(self.quotable), bodies, logs, mails)
+        return Rows(
+            columns,
+            dumps(summary),
+            dumps(self.panels),
+            dumps(self.quotable),
+            bodies,
+            logs,
+            mails,
+            self._places(),
+        )
 
     def _own_rows(self, panel: str, row: Callable[[Entry, Json], Json]) -> list[Json]:
         """Takes a panel out, for a table of its own."""
         shown = zip(self.entries.get(panel, ()), self.panels.pop(panel, ()), strict=True)
         return [row(entry, fields | {"index": index}) for index, (entry, fields) in enumerate(shown)]
+
+    def _places(self) -> set[tuple[str, int]]:
+        """The app's own lines that this record names."""
+        origins = {entry.origin for entries in self.entries.values() for entry in entries}
+        places = {(file, line) for file, line, *_ in origins if file}
+        errors = [self.recording.exception, *(entry.data.exception for entry in self.entries.get("logs", ()))]
+        for error in filter(None, errors):
+            frames = (frame for raised in (error, *error.related) for frame in raised.frames)
+            places.update((file, line) for file, line, _ in frames if is_app_file(file))
+        return places
 
     def _add_queries(self, entries: list[Entry]) -> None:
         queries, self.quotable["queries"] = queries_json(entries, self.recording.started_at, self.secrets)

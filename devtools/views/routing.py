@@ -15,6 +15,7 @@ from django.urls import Resolver404, ResolverMatch, URLResolver
 from django.urls.resolvers import RegexPattern
 
 from devtools import views
+from devtools.source import names
 from devtools.views import links
 from devtools.views.params import BadParameter
 from devtools.views.responses import CURSOR, failure, is_page, json_response
@@ -59,7 +60,7 @@ def storeless(view: View) -> View:
 def dispatch(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that passed the guard. A view's own headers win over the defaults."""
     try:
-        with links.rooted_at(request):
+        with links.rooted_at(request), names.remembering():
             response = _answer(request)
     except Exception as error:
         # Not a page, since it may be the layout that failed.

@@ -75,11 +75,11 @@ def short_site(site: object) -> str:
 
 @register.simple_tag
 def call_site(site: object, at: object = None, local: object = True, brief: bool = False) -> str:
-    """A `file:line` that opens its source. `at` is when it ran; one from elsewhere is not `local`."""
+    """A `file:line` that opens its source. `at` is when it ran; one that was not captured here is plain text."""
     if not site:
         return ""
     shown = PureWindowsPath(str(site)).name if brief else short_site(site)  # It splits at either slash.
-    if not local:
+    if not (local and names.is_captured(str(site))):
         return format_html('<code class="call-site" title="{}">{}</code>', site, shown)
     link = '<a class="call-site" href="{}" data-source title="{}">{}</a>'
     return format_html(link, links.href("source", site=site, at=at), site, shown)
@@ -111,9 +111,9 @@ def finding_badges(found: list[dict[str, Any]] | None) -> dict[str, object]:
 
 
 @register.inclusion_tag("partials/findings.html")
-def findings(found: list[dict[str, Any]] | None) -> dict[str, object]:
+def findings(found: list[dict[str, Any]] | None, local: object = True) -> dict[str, object]:
     """Each finding as a sentence, linked to its `href` or else to the call that its `spanId` names."""
-    return {"findings": [_labelled(finding) for finding in found or ()]}
+    return {"findings": [_labelled(f) | {"local": local and not f.get("reported")} for f in found or ()]}
 
 
 def _labelled(finding: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from devtools.views.bodies import read_body
 from devtools.views.responses import failure, json_response, no_content
 from devtools.views.routing import accepts, storeless
 from traces.store import retention
-from traces.store.log import calls, conversations, search, transfer
+from traces.store.log import calls, conversations, transfer
 from traces.transcript.exposure import Damaged
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def part(request: HttpRequest, span_id: str, hash: str, index: int) -> HttpRespo
 @accepts("GET", "DELETE")
 def conversation_list(request: HttpRequest) -> HttpResponse:
     if request.method == "DELETE":
-        retention.delete_content()
+        retention.delete_content(quoted=params.flag(request, "quoted"))
         return no_content()
     window = params.window(request)
     return json_response(
@@ -90,15 +90,6 @@ def conversation(request: HttpRequest, id: str) -> HttpResponse:
     max_text = None if params.flag(request, "full") else conversations.MAX_TEXT_CHARACTERS
     found = conversations.transcript(id, limit=window.limit, offset=window.offset, max_text=max_text)
     return json_response(_kept(found, "conversation"))
-
-
-def search_content(request: HttpRequest) -> HttpResponse:
-    query, window = params.text(request, "q") or "", params.window(request, params.PAGE_SIZE)
-    if not 0 < len(query) <= search.MAX_QUERY_CHARACTERS:
-        raise params.BadParameter(
-            f"q must be the text to find, of up to {search.MAX_QUERY_CHARACTERS} characters."
-        )
-    return json_response(search.search(query, window.limit, window.offset))
 
 
 def export(request: HttpRequest, id: str) -> HttpResponse:
@@ -128,7 +119,6 @@ urlpatterns = [
     path("api/calls/<path:span_id>/changes", call_changes),
     path("api/calls/<path:span_id>", call),
     path("api/parts/<path:span_id>/<str:hash>/<int:index>", part),
-    path("api/search", search_content),
     path("api/conversations", conversation_list),
     path("api/conversations/import", import_conversation),
     path("api/conversations/<str:id>", conversation),

@@ -3,3 +3,4 @@ import "./filters.js";
 import "./keyboard.js";
 import "./live.js";
 import "./place.js";
+import "./source.js";

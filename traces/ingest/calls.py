@@ -8,7 +8,7 @@ from typing import Any
 from traces import conf
 from traces.capture.exchange import Exchange
 from traces.formats.neutral import Answer, Prompt
-from traces.ingest import fetches, loops, wire
+from traces.ingest import fetches, local, loops, wire
 from traces.ingest.log import entries
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
@@ -64,6 +64,7 @@ def prepare_call(exchange: Exchange) -> Write | None:
 
 
 def write_call(batch: Batch, call: Call, content: Content | None) -> None:
+    call.span = local.admit(batch, call.span, call.exchange.call_site)
     placed = loops.place(batch, call)
     span, round_before = placed.span, placed.previous.span_id if placed.previous else None
     entry = entries.locate(batch, call, content, Placed(span, round_before))

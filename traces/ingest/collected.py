@@ -126,6 +126,7 @@ def _records(run: _Step, spans: list[tuple[int | None, _Step]], scope: Scope | N
             error=_error(span),
             attempts=[_attempt(attempt, times) for attempt in span.attempts],
             attributes=_attributes(span.attributes),
+            collected=True,
         )
         records.append(owned(record, scope, None))
     return records

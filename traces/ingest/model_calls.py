@@ -4,11 +4,13 @@ import functools
 from typing import Any
 
 from traces import conf
+from traces.callsite import CallSite
 from traces.capture.model_calls import ModelCall, Reply
 from traces.context import new_id
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Part, Tokens
 from traces.formats.reading import read_answer
+from traces.ingest import local
 from traces.ingest.calls import priced_usage
 from traces.ingest.loops import round_name
 from traces.ingest.owners import owned
@@ -50,7 +52,7 @@ def prepare_reported(call: ModelCall) -> Write:
     )
     tools = [part for part in answer.parts if part.kind == "tool_call"]
     span.name = round_name(call.round, tools, span.status, truncated=span.is_truncated)
-    return functools.partial(_write, span=owned(span, call.scope, call.parent))
+    return functools.partial(_write, span=owned(span, call.scope, call.parent), site=call.call_site)
 
 
 def _answer(reply: Reply) -> Answer:
@@ -68,7 +70,8 @@ def _answer(reply: Reply) -> Answer:
     )
 
 
-def _write(batch: Batch, span: SpanRecord) -> None:
+def _write(batch: Batch, span: SpanRecord, site: CallSite | None) -> None:
+    span = local.admit(batch, span, site)
     if not _was_on_the_wire(batch, span):
         alone = span.parent_id is None
         batch.collector(Runs).add(span, finishes=alone, starts=alone)

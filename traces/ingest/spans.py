@@ -4,7 +4,8 @@ import functools
 
 from msgspec.structs import replace
 
-from traces.ingest import decisions, handoffs
+from traces.callsite import CallSite
+from traces.ingest import decisions, handoffs, local
 from traces.ingest.log import tools, turns
 from traces.ingest.owners import owned
 from traces.masking import mask_text, mask_value
@@ -24,14 +25,18 @@ def prepare_span(span: Span) -> Write | None:
         request_id=span.request_id,
         session_id=span.session_id,
         error=span.error and safe_error(*span.error),
-        attributes=site | mask_value(span.attributes),
+        attributes=mask_value(span.attributes) | site,
     )
     return functools.partial(
-        _write, record=owned(record, span.scope, span.parent), after_call_id=span.after_call_id
+        _write,
+        record=owned(record, span.scope, span.parent),
+        after_call_id=span.after_call_id,
+        site=span.call_site,
     )
 
 
-def _write(batch: Batch, record: SpanRecord, after_call_id: str | None) -> None:
+def _write(batch: Batch, record: SpanRecord, after_call_id: str | None, site: CallSite | None) -> None:
+    record = local.admit(batch, record, site)
     if record.is_root:
         turns.after_run(batch, record)
     if record.type == "tool":

@@ -15,7 +15,8 @@ _CONTEXT_REASONS = ("model_context_window_exceeded", "model_length")
 def findings_of(span: SpanRecord) -> list[Finding]:
     found = [*filter(None, (truncated(span), retried(span), failed_tool(span))), *span.findings]
     site = span.attributes.get("callSite")
-    return [finding | {"callSite": site} for finding in found] if site else found
+    place = {"callSite": site, "reported": True} if span.is_foreign else {"callSite": site}
+    return [finding | place for finding in found] if site else found
 
 
 def truncated(span: SpanRecord) -> Finding | None:

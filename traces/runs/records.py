@@ -3,6 +3,8 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import Decoder
+from msgspec.structs import replace
 
 from traces.formats.neutral import Error
 from traces.masking import mask_message, mask_text
@@ -14,6 +16,10 @@ MAX_ERROR_TEXT = 500
 # Not a step of the run, but a decision that belongs to its parent: see `traces.runs.tree`.
 COMPACTION_MARK = "warlock.compaction"
 
+TEXT_NOT_KEPT = "The message is not kept, since it may quote content."
+
+# An answer with one of these statuses is about the key or the quota, and was given without reading the prompt.
+_BEFORE_READING = (401, 429)
 _LIMIT_REASONS = frozenset({"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"})
 
 
@@ -48,6 +54,12 @@ class SpanRecord(Struct, omit_defaults=True, rename="camel"):
     findings: list[dict[str, Any]] = []
     attributes: dict[str, Any] = {}
     route: str | None = None  # the URL pattern of its request
+    collected: bool = False
+
+    @property
+    def is_foreign(self) -> bool:
+        """Whether Warlock was only told of it, so that its call site is a claim."""
+        return self.collected or bool(self.attributes.get("reported"))
 
     @property
     def is_truncated(self) -> bool:
@@ -55,5 +67,26 @@ class SpanRecord(Struct, omit_defaults=True, rename="camel"):
         return self.attributes.get("truncated") is True or str(reason).lower() in _LIMIT_REASONS
 
 
+decode_span = Decoder(SpanRecord).decode
+
+
 def safe_error(kind: str, message: str) -> Error:
     return Error(clip(mask_text(kind), 100), clip(mask_message(message[:20_000]), MAX_ERROR_TEXT))
+
+
+def without_error_text(span: SpanRecord) -> SpanRecord:
+    """The span with only the types of its errors. The same object, if it has none."""
+    if not (span.error or any(attempt.error for attempt in span.attempts)):
+        return span
+    attempts = [
+        replace(attempt, error=_bare(attempt.error, attempt.http_status)) for attempt in span.attempts
+    ]
+    return replace(
+        span, error=_bare(span.error, attempts[-1].http_status if attempts else None), attempts=attempts
+    )
+
+
+def _bare(error: Error | None, http_status: int | None) -> Error | None:
+    if error is None or not error.message or http_status in _BEFORE_READING:
+        return error
+    return Error(error.type, TEXT_NOT_KEPT)

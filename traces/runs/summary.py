@@ -48,6 +48,7 @@ def run_row(root: Node) -> dict[str, Any]:
         "skippedCompactions": decisions.count("skipped"),
         "providerCompactions": sum(_count(call.attributes.get("providerCompactions")) for call in calls),
         "findings": _first_of_each_kind(findings),
+        **({"collected": True} if root.span.collected else {}),
     }
 
 

@@ -192,6 +192,6 @@ def transaction() -> Iterator[Batch]:
             with suppress(Error):
                 batch.sql("ROLLBACK")
             raise
-        for callback in batch.committed:
-            with guard("a callback after a commit"):
-                callback()
+    for callback in batch.committed:
+        with guard("a callback after a commit"):
+            callback()

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, InterfaceError, OperationalError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.utils import CursorWrapper
 
 from traces import conf
 from traces.masking import mask_text
@@ -134,11 +135,21 @@ def _explain(error: Exception, config: conf.Config) -> str:
 
 
 def compact() -> None:
-    """Give the space of deleted rows back, and leave none of their bytes in the files."""
+    """Give the space of deleted rows back, and leave none of their bytes in the files.
+
+    Raises a passing `StoreUnavailable` while someone reads an earlier state, which keeps its bytes alive.
+    """
     with session() as connection, connection.cursor() as cursor:
         if connection.vendor == "sqlite":
+            _empty_wal(cursor)  # Behind a reader, each try would add a copy of the store to the WAL.
             cursor.execute("VACUUM")
-            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            _empty_wal(cursor)
         else:
             tables = connection.introspection.table_names(cursor)
             cursor.execute(f"VACUUM FULL {', '.join(name for name in tables if name.startswith('warlock_'))}")
+
+
+def _empty_wal(cursor: CursorWrapper) -> None:
+    cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if cursor.fetchone()[0]:
+        raise StoreUnavailable("Another program is reading the store.", is_passing=True)

@@ -52,3 +52,8 @@ def set_aside(folder: Path, damaged: int | None) -> None:
 
 def set_aside_files(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{FILE_NAME}.damaged-*[0-9]"))
+
+
+def delete_set_aside(folder: Path) -> None:
+    for path in folder.glob(f"{FILE_NAME}.damaged-*"):
+        path.unlink(missing_ok=True)

@@ -8,17 +8,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from traces.context import new_id
-from traces.formats.jsontext import dumps
-from traces.runs.records import SpanRecord
+from traces.runs.records import SpanRecord, decode_span
 from traces.runs.reported import COPY, as_copy, concerns_ai, counted_once, is_same_call, original_of
-from traces.store import status
+from traces.store import error_text, status
 from traces.store.batch import Batch
 from traces.store.log import pruning
 from traces.store.log.rows import link_key
 from traces.store.models.log import Link
 from traces.store.models.reported import HeldSpan
 from traces.store.overflow import newest_surplus
-from traces.store.run_writes import REPORTED_RESPONSE, Runs, decode_span, read_spans
+from traces.store.run_writes import REPORTED_RESPONSE, Runs, read_spans
 
 MAX_RUN_SPANS = 20_000
 MAX_HELD = 50_000
@@ -106,7 +105,7 @@ def _unless_seen(span: SpanRecord, on_wire: dict[str, list[SpanRecord]]) -> Span
 def _hold(batch: Batch, spans: Iterable[SpanRecord]) -> None:
     now = time.time()
     for span in spans:
-        batch.insert(HeldSpan, trace_id=span.trace_id, held_at=now, data=dumps(span))
+        batch.insert(HeldSpan, trace_id=span.trace_id, held_at=now, data=error_text.encode(batch, span))
 
 
 def _hide_if_known(batch: Batch, trace: list[SpanRecord]) -> None:

@@ -1,11 +1,12 @@
 """Writes, prunes and erases the records of requests and background jobs."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from traces.store import erasure
 from traces.store.batch import Batch
-from traces.store.connection import compact
 from traces.store.models.requests import Bodies, Detail, Log, Mail, Record
 from traces.store.request_runs import RunOwners
 
@@ -29,6 +30,7 @@ class Rows:
     bodies: bytes | None
     logs: list[dict[str, Any]]
     mails: list[dict[str, Any]]
+    places: Iterable[tuple[str, int]] = ()  # the files and lines that were read off its stacks
 
 
 class Records:
@@ -98,7 +100,7 @@ def sweep(batch: Batch) -> None:
             _delete_up_to(batch, background, surplus[0][0])
     if not batch.limits.record_content and batch.sql("SELECT 1 FROM warlock_bodies LIMIT 1"):
         erase_bodies(batch)
-        batch.committed.append(compact)
+        erasure.owe_wipe(batch)
 
 
 def _delete_up_to(batch: Batch, background: bool, last: int) -> None:
@@ -120,7 +122,7 @@ def erase_bodies(batch: Batch) -> None:
 
 
 def erase_quotable(batch: Batch) -> None:
-    """Delete all else that may quote content: SQL parameters, logs, mail and the text of errors."""
+    """Delete all else that may quote content: SQL values, logs, mail, addresses and the text of errors."""
     batch.erase(batch.query(Log))
     batch.erase(batch.query(Mail))
     batch.sql("UPDATE warlock_detail SET quotable = NULL", reads=[Detail])

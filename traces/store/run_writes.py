@@ -11,10 +11,10 @@ import msgspec
 from traces import subscribers
 from traces.formats.jsontext import dumps
 from traces.runs import tally, traits
-from traces.runs.records import SpanRecord
+from traces.runs.records import SpanRecord, decode_span
 from traces.runs.summary import run_detail, run_row
 from traces.runs.tree import Node, build_tree
-from traces.store import run_sealing
+from traces.store import error_text, run_sealing
 from traces.store.batch import Batch, storable
 from traces.store.models.runs import Block, Handoff, Run, Span
 from traces.store.overflow import newest_surplus
@@ -26,8 +26,6 @@ REPORTED_RESPONSE = "reported "
 
 # Called on the writing thread with each run that a commit has finished or changed. They must not alter it.
 listeners: list[Callable[[Node], None]] = []
-
-decode_span = msgspec.json.Decoder(SpanRecord).decode
 
 
 class Runs:
@@ -56,7 +54,7 @@ class Runs:
             trace_id=span.trace_id,
             span_id=span.span_id,
             response_id=prefix + response_id[:500] if isinstance(response_id, str) else None,
-            data=dumps(span),
+            data=error_text.encode(self._batch, span),
         )
         self.touch(span.trace_id, finishes=finishes or span.is_root)
 

@@ -12,6 +12,7 @@ from django.db.models.lookups import GreaterThan
 from traces.formats.jsontext import loads
 from traces.runs import facets, tally, traits
 from traces.runs.facets import Facet, Groups, Row
+from traces.runs.records import decode_span
 from traces.runs.summary import run_detail
 from traces.runs.tree import build_tree
 from traces.runs.usage import usage_json
@@ -20,7 +21,7 @@ from traces.store import run_blocks
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.runs import Run, Span
-from traces.store.run_writes import decode_span, traits_hash
+from traces.store.run_writes import traits_hash
 
 STATUSES: tuple[str, ...] = get_args(Status)
 MAX_HASHES = 900  # A filter that matches more kinds of run than this is not rare.

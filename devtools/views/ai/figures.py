@@ -6,6 +6,7 @@ from typing import Any
 from devtools.views.ai.spans import Span, outcome, waits_ms
 from devtools.views.filters import duration
 
+SHOWN_APART = ("compactions", "callSite")
 # Each part of the cost: its label, and the series that colours it.
 COST_PARTS = {
     "input": ("Fresh input", 3),
@@ -54,15 +55,16 @@ def _decision(given: dict[str, Any]) -> dict[str, Any]:
     return {**given, "replaced": "–".join(map(str, replaced)) if isinstance(replaced, list) else replaced}
 
 
-def of_span(span: Span) -> dict[str, Any]:
+def of_span(span: Span, collected: bool) -> dict[str, Any]:
     """What an opened waterfall row shows."""
     attempts = span.get("attempts", [])
-    attributes = {name: value for name, value in span["attributes"].items() if name != "compactions"}
+    attributes = {name: value for name, value in span["attributes"].items() if name not in SHOWN_APART}
     if isinstance(first_token_ms := attributes.get("timeToFirstToken"), int | float):
         attributes["timeToFirstToken"] = duration(first_token_ms)
     return {
         "span": span,
         "attributes": attributes,
+        "local": not (collected or attributes.get("reported")),
         "split": cost_split(span),
         "attempts": [
             {**attempt, "outcome": outcome(attempt), "wait": wait}

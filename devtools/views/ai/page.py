@@ -89,7 +89,14 @@ def _run_context(trace_id: str) -> dict[str, Any]:
 
 def _span_rows(chart: SpanChart, start: int) -> list[tuple[Row, dict[str, Any] | None]]:
     inline = len(chart.spans) <= MAX_INLINE_SPANS
-    return [(row, figures.of_span(span) if inline else None) for row, span in chart.rows(start, CHUNK)]
+    collected = inline and _is_collected(chart.trace_id)
+    return [
+        (row, figures.of_span(span, collected) if inline else None) for row, span in chart.rows(start, CHUNK)
+    ]
+
+
+def _is_collected(trace_id: str) -> bool:
+    return "collected" in (runs.row(trace_id) or {})
 
 
 def _placeholder(chart: SpanChart, start: int) -> tuple[str, str]:
@@ -108,5 +115,7 @@ def span_details(request: HttpRequest) -> HttpResponse:
     run = api.get_run(request.GET.get("run", ""))
     for span, _ in walk(run["root"]):
         if span["spanId"] == request.GET.get("span"):
-            return render_legibly(request, "ai/span.html", {"details": figures.of_span(span)})
+            return render_legibly(
+                request, "ai/span.html", {"details": figures.of_span(span, _is_collected(run["traceId"]))}
+            )
     raise Http404("This run has no such span.")

@@ -85,6 +85,10 @@ class RecordChart:
                     kinds[self.rows_of_queries.get(index, "")].append(finding["kind"])
         return kinds
 
+    @cached_property
+    def _collected(self) -> set[str]:
+        return {run["traceId"] for run in self.record["runs"] if "collected" in run}
+
     def _line(self, node: Node, depth: int) -> Line:
         if not node.span and not node.entries:
             return self._exception_line(node)
@@ -103,7 +107,7 @@ class RecordChart:
         row = node.chart.row({**node.span, "attributes": attributes}, depth)
         badges = [*row.badges, *([(one_line(str(origin)), labels.PLAIN)] if origin else [])]
         run_url = href("ai", run=node.chart.trace_id) + (f"#{quote(node.id)}" if depth else "")
-        is_local = not attributes.get("reported")
+        is_local = not (attributes.get("reported") or node.chart.trace_id in self._collected)
         return Line(
             replace(row, note="", badges=badges),
             node.span["startedAt"],

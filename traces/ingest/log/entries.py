@@ -15,6 +15,7 @@ from traces.runs.findings import findings_of
 from traces.runs.records import SpanRecord
 from traces.safety import guard
 from traces.snapshot import clip
+from traces.store import erasure
 from traces.store.batch import Batch
 from traces.store.log import revisions
 from traces.store.log.rows import link_key
@@ -60,6 +61,8 @@ def record(batch: Batch, call: ModelCall, prepared: Content | None, placed: Plac
 def locate(batch: Batch, call: ModelCall, prepared: Content | None, placed: Placed) -> Entry | None:
     """None if no content is to be stored."""
     if not (prepared and batch.limits.record_content):
+        return None
+    if not call.reported and erasure.covers(batch, call.span.started_at):
         return None
     conversations = batch.collector(Conversations)
     key = call.span.record_id, call.span.trace_id or None, call.after_call_id

@@ -2,8 +2,8 @@
 
 import time
 
+from traces.store import erasure
 from traces.store.batch import Batch
-from traces.store.connection import compact
 from traces.store.models.log import (
     Body,
     Bundle,
@@ -25,7 +25,7 @@ def sweep(batch: Batch) -> None:
         drop(batch, [id for is_single in (True, False) for id in _surplus(batch, is_single)])
     elif batch.sql("SELECT 1 FROM warlock_conversation LIMIT 1", reads=[Conversation]):
         clear(batch)
-        batch.committed.append(compact)
+        erasure.owe_wipe(batch)
 
 
 def _surplus(batch: Batch, is_single: bool) -> list[str]:

@@ -380,6 +380,20 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Site",
+            fields=[
+                ("seq", models.BigAutoField(primary_key=True, serialize=False)),
+                ("site", models.TextField()),
+                ("path", models.TextField()),
+                ("digest", models.TextField()),
+                ("edited_while_running", models.BooleanField()),
+            ],
+            options={
+                "abstract": False,
+                "constraints": [models.UniqueConstraint(fields=("site",), name="warlock_site_site")],
+            },
+        ),
+        migrations.CreateModel(
             name="Span",
             fields=[
                 ("seq", models.BigAutoField(primary_key=True, serialize=False)),
