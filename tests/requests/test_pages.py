@@ -2,13 +2,15 @@ import html
 import re
 import threading
 import time
+from contextlib import suppress
 from contextvars import copy_context
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from django.conf import settings as django_settings
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
-from django.db import connection
+from django.db import IntegrityError, connection
 from django.http import HttpResponse
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -19,6 +21,7 @@ from example.provider import Answer, ToolCall, error
 from tests.hostapp.models import Author
 from tests.hostapp.views.pages import ASK
 from tests.support.collected import call, collect
+from tests.support.processes import run_script
 from traces.store import request_writes, retention
 
 ROW = re.compile(r'<div class="wf-row" id="([^"]+)" data-kind="(\w+)" data-status="\w+" data-depth="(\d)">')
@@ -195,11 +198,8 @@ def test_thousands_of_queries_load_in_parts_and_the_rest_are_counted(db, client,
 def test_failed_queries_stay_out_of_their_fold(db, warlock, page_for):
     def work(request):
         for name in ("a", "b", "a", "c"):
-            try:
-                with connection.cursor() as cursor:
-                    cursor.execute("INSERT INTO hostapp_author (name) VALUES (%s)", [name])
-            except Exception:
-                continue
+            with suppress(IntegrityError), connection.cursor() as cursor:
+                cursor.execute("INSERT INTO hostapp_author (name) VALUES (%s)", [name])
 
     page = page_for(work)
     folded, failed = rows(source(warlock, page))
@@ -237,6 +237,15 @@ def test_the_list_is_filtered_by_its_address(db, client, warlock):
     assert parse_qs(urlsplit(links(page, "/requests/")[0]).query) == {"status": ["404"]}
 
 
+def test_a_failed_run_shows_on_a_request_that_succeeded(warlock, page_for):
+    def work(request):
+        with suppress(ValueError), traces.run("Swallowed"):
+            raise ValueError("unseen")
+
+    page_for(work)
+    assert re.search("200 GET / run failed", read(warlock, "/requests"))
+
+
 def test_logs_are_filtered_and_lead_to_their_spot(db, client, warlock):
     client.get("/timeline/everything/1/")
     client.get("/missing/")
@@ -266,6 +275,20 @@ def test_an_erased_record_still_opens(db, warlock, page_of):
 @pytest.mark.parametrize("path", ["/requests", "/background", "/logs", "/mail", "/routes"])
 def test_an_empty_tab_says_what_to_do(warlock, path):
     assert re.search("No [a-z ]+ yet .* appears here", read(warlock, path))
+
+
+def test_the_tabs_work_without_ai_capture(tmp_path):
+    script = """
+        from django.test import Client
+        import traces
+        client = Client(headers={"Host": "localhost"})
+        request_id = client.get("/ping/")["X-Request-ID"]
+        traces.flush()
+        for path in (f"requests/{request_id}", "routes"):
+            assert b"/ping/" in client.get(f"/__warlock/{path}").content, path
+    """
+    apps = [app for app in django_settings.INSTALLED_APPS if app != "traces"]
+    run_script(script, data_dir=tmp_path / "store", settings={"INSTALLED_APPS": apps})
 
 
 def test_bad_addresses_are_refused_by_name(warlock, page_of):

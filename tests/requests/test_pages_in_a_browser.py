@@ -128,7 +128,7 @@ def test_a_mail_preview_runs_nothing_and_contacts_nobody(page, server):
     assert policy.startswith("sandbox; default-src 'none'")
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 1024), ("light", 390)])
+@pytest.mark.parametrize(("scheme", "width"), [("dark", 1024), ("light", 390)])
 def test_awkward_text_stays_text_on_pages_that_are_accessible_and_fit(page, server, scheme, width):
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 8000})

@@ -8,6 +8,7 @@ from devtools.views import params
 from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from devtools.views.records import detail, toolbar
+from devtools.views.records.rows import row
 from devtools.views.request_api import record_filter, record_or_404
 from devtools.views.responses import wants
 from traces.store import requests
@@ -40,7 +41,7 @@ def _listing(request: HttpRequest, background: bool, section: str, place: dict[s
     where, window = record_filter(request, background), params.window(request, params.PAGE_SIZE)
     total, found = requests.page(where, window.limit, window.offset)
     return {
-        "rows": [(record, href(section, record["id"], **place)) for record in found],
+        "rows": [row(record, href(section, record["id"], **place)) for record in found],
         "total": total,
         "pager": window.pager(request, total),
     }
