@@ -18,8 +18,12 @@ def render_legibly(
 ) -> HttpResponse:
     """A page on which every control character, in whatever field, is a visible symbol."""
     response = render(request, template, context, status=status)
-    response.content = _INVISIBLE.sub(_symbol, response.content.decode())
+    response.content = legible(response.content.decode())
     return response
+
+
+def legible(text: str) -> str:
+    return _INVISIBLE.sub(_symbol, text)
 
 
 def _symbol(match: re.Match[str]) -> str:

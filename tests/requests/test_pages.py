@@ -179,6 +179,19 @@ def test_explain_runs_only_when_asked_and_only_for_a_select(db, warlock, page_fo
     assert source(warlock, f"{page}/queries/0/text").endswith("= 'O''Hara'")
 
 
+def test_copied_sql_keeps_each_value_a_value(db, warlock, page_for):
+    def work(request):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1-%s, %s, 7 %% 4", [-2, "\n'); DROP TABLE hostapp_book; --\\"])
+            cursor.execute("SELECT %s", ["\x1b[2J"])
+
+    page = page_for(work)
+    with connection.cursor() as cursor:
+        copied = source(warlock, f"{page}/queries/0/text")
+        assert cursor.execute(copied).fetchall() == [(3, "\n'); DROP TABLE hostapp_book; --\\", 3)]
+    assert re.fullmatch(r"-- Some of this .*\nSELECT '␛\[2J'", source(warlock, f"{page}/queries/1/text"))
+
+
 def test_a_query_with_ten_thousand_values_is_shortened_and_says_so(db, warlock, page_of):
     page = page_of("/pages/many_values/")
     assert len(source(warlock, page)) < 30_000

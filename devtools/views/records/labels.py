@@ -84,6 +84,8 @@ def _query(queries: list[Json]) -> Label:
         found.badges.append((counted(first["rows"], "row"), PLAIN))
     if alone and "paramSets" in first:
         found.badges.append((counted(first["paramSets"], "set of values", "sets of values"), PLAIN))
+    if first.get("errorPage"):
+        found.badges.append(("error page", PLAIN))
     if first["alias"] != "default":
         found.badges.append((f"on {first['alias']}", PLAIN))
     return found

@@ -76,7 +76,7 @@ def plan(request: HttpRequest, record_id: str, index: int) -> HttpResponse:
 
 
 def query_text(request: HttpRequest, record_id: str, index: int) -> HttpResponse:
-    return _plain(sql.with_values(entry_or_404(record_or_404(record_id), "queries", index)))
+    return _plain(sql.for_pasting(entry_or_404(record_or_404(record_id), "queries", index)))
 
 
 def curl(request: HttpRequest, record_id: str) -> HttpResponse:

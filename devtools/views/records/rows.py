@@ -31,6 +31,8 @@ def _badges(record: Json) -> list[Badge]:
         badges[record["kind"], "muted"] = 1
     if "exception" in record:
         badges[record["exception"]["type"], "bad"] = 1
+    elif "open" in record:
+        badges["open when last seen", "muted"] = 1
     elif record["kind"] == "http" and record["outcome"] != "completed":
         badges[record["outcome"], "muted"] = 1
     badges["run failed", "bad"] = record.get("failedRuns", 0)

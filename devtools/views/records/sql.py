@@ -7,11 +7,13 @@ from itertools import count
 from typing import Any
 
 import sqlparse
+from django.db import connections
 from django.utils.html import escape, format_html
 from django.utils.safestring import mark_safe
 from sqlparse import lexer, tokens
 from sqlparse.exceptions import SQLParseError
 
+from devtools.views.legible import legible
 from devtools.views.records.text import one_line
 from traces.store.requests import Json
 
@@ -46,16 +48,17 @@ _COLOURS = (
 )
 
 
-def literal(value: Any) -> str:
+def literal(value: Any, backslash_escapes: bool = False) -> str:
     if value is None:
         return "NULL"
     if isinstance(value, bool | int | float):
         return str(value).upper() if isinstance(value, bool) else str(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = text.replace("\\", "\\\\") if backslash_escapes else text
     return "'{}'".format(text.replace("'", "''"))
 
 
-def with_values(query: Json) -> str:
+def with_values(query: Json, backslash_escapes: bool = False) -> str:
     """The statement with each kept value in its place. One that ran many times keeps its placeholders."""
     sql: str = query["sql"]
     params = query.get("params")
@@ -67,9 +70,20 @@ def with_values(query: Json) -> str:
         if found[0] == "%%":
             return "%"
         slot = found[1] or next(positions)
-        return literal(values[slot]) if slot in values else found[0]
+        value = literal(values[slot], backslash_escapes) if slot in values else found[0]
+        starts_a_comment = value.startswith("-") and sql.endswith("-", 0, found.start())
+        return f" {value}" if starts_a_comment else value
 
     return _PLACEHOLDER.sub(fill, sql)
+
+
+def for_pasting(query: Json) -> str:
+    """Each value stays one literal in the query's own database, and no character of it acts on a terminal."""
+    is_mysql = query["alias"] in connections and connections[query["alias"]].vendor == "mysql"
+    exact = with_values(query, backslash_escapes=is_mysql)
+    shown = legible(exact)
+    differs = query.get("approximate") or shown != exact
+    return f"-- Some of this was cut, or is shown by a stand-in.\n{shown}" if differs else shown
 
 
 def summary(query: Json, values: bool = True) -> str:
@@ -123,6 +137,6 @@ def _laid_out(sql: str) -> str:
 
 
 def _coloured(sql: str) -> Iterator[str]:
-    for kind, text in lexer.tokenize(sql):
+    for kind, text in lexer.tokenize(sql):  # type: ignore[no-untyped-call]
         colour = next((name for family, name in _COLOURS if kind in family), None)
         yield format_html('<span class="sql-{}">{}</span>', colour, text) if colour else escape(text)
