@@ -18,7 +18,7 @@ from traces.store.errors import StoreUnavailable
 LIMITS = {
     "maxTraces": (
         "Model traces",
-        "Only whole conversations are dropped. Those of one call are counted separately.",
+        "Dropped by whole conversations. One-call ones count apart.",
         "kept",
     ),
     "traceRetentionDays": ("Age of a conversation", "Counted from its last event, or its import.", "days"),
