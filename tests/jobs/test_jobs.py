@@ -123,10 +123,11 @@ def test_a_prefork_worker_keeps_the_id_of_the_request_that_queued_each_task(warl
     assert (failed["outcome"], failed["exception"]["message"]) == ("failed", "the job broke")
 
 
-def test_an_eager_celery_task_is_a_record_of_its_request(warlock, provider, client, monkeypatch):
+def test_an_eager_celery_task_is_a_record_of_its_request(warlock, provider, client, request):
     from tests.hostapp.celery_app import app
 
-    monkeypatch.setitem(app.conf.changes, "task_always_eager", True)
+    app.conf.task_always_eager = True
+    request.addfinalizer(lambda: app.conf.update(task_always_eager=False))
     request_id = client.get("/jobs/celery/")["X-Request-ID"]
     assert [job["attributes"]["eager"] for job in jobs(warlock, requestId=request_id)] == [True, True]
     assert warlock.request(request_id)["queryCount"] == 0
