@@ -1,0 +1,1 @@
+"""Warlock beside its peers. docs/performance.md gives the method."""
