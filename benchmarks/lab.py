@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks import virtualenvs
-from benchmarks.host.tools import KEEP
 from benchmarks.processes import Program, Sink, Worker, free_port
 
 BASELINES = ("bare", "control")
@@ -82,11 +81,13 @@ class Lab(ExitStack):
         return workers
 
     def warlock_server(self, *arguments):
-        """`warlock serve` or `warlock proxy`, on an empty store."""
-        folder, port = self.folder("warlock"), free_port()
+        """`warlock serve` or `warlock proxy`, on a store with no runs."""
+        app = self.workers("warlock")["warlock"]
+        app.ask("site.fetch", "/orders/", b"{}")  # A store takes its limits from the app that writes to it.
+        app.ask("site.flush")
+        folder, port = app.folder, free_port()
         options = ["--port", port, "--data-dir", folder / "store"]
-        limits = ["--set", f"MAX_REQUESTS={KEEP}", "--set", f"MAX_TRACES={KEEP}"]
-        argv = [self.python("warlock"), "-m", "devtools.cli", *arguments, *options, *limits]
+        argv = [self.python("warlock"), "-m", "devtools.cli", *arguments, *options]
         server = self.row.enter_context(Program(argv, folder))
         server.wait_for_port(port)
         return server

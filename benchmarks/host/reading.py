@@ -31,7 +31,7 @@ api/requests/{large_request} logs?q=table api/logs?q=nowhere api/logs?level=erro
 traces/{conversation} api/conversations?offset={deep_conversation} api/conversations/{conversation}
 api/conversations/{conversation}/export calls/{call} traces/-/compare?a={first_call}&b={call}
 api/calls/{call} api/calls/{call}/request api/calls/{call}/curl api/calls/{call}/python
-api/calls/{call}/changes?since={first_call} api/parts/{part}
+api/calls/{call}/changes?since={first_call} api/parts/{part} traces/-/messages?call={call}&stop=40
 search?q=walnut search?q=nowhere api/search?q=walnut api/search?q=nowhere
 """
 
@@ -44,7 +44,7 @@ def totals():
 
 
 def pages(samples, seconds):
-    """Times by address, and the routes that nothing reached."""
+    """Times by address, the number of routes, and those that nothing reached."""
     ids, routes = _ids(), [str(route.pattern) for route in _resolver().url_patterns if _is_read(route)]
     named = {template.format(**ids): template for template in ASKED.split()}
     listed = [*(route for route in routes if not re.search("[<^]", route)), *named]
@@ -113,11 +113,12 @@ def _shape(address):
 
 
 def _times(read, samples, seconds):
+    """Pairs of milliseconds: waited, and of CPU."""
     times, deadline = [], time.monotonic() + seconds
     while len(times) < MIN_SAMPLES or (len(times) < samples and time.monotonic() < deadline):
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), time.thread_time()
         read()
-        times.append((time.perf_counter() - started) * 1000)
+        times.append(((time.perf_counter() - started) * 1000, (time.thread_time() - cpu) * 1000))
     return times
 
 

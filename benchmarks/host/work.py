@@ -76,6 +76,10 @@ def converse(rounds, in_extra_body):
         _history.append({"role": "assistant", "content": answer})
 
 
+def fill(count):
+    import_module("benchmarks.filling").fill(count, count)
+
+
 def chat(conversations):
     """Hold conversations, with one HTTP request and one run for each round."""
     model = import_module(f"{__package__}.model")

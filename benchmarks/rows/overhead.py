@@ -54,6 +54,7 @@ def stream(lab, result):
 
 
 def compare(lab, result, kind, make, *, block, wait, cpu):
+    """`wait` and `cpu` are the targets: how many times less than the best peer."""
     workers = lab.workers(*BASELINES, "warlock", *PEERS[kind])
     block = max(round(block / max(lab.options.scale, 1) ** 0.5), 2)
     turns = Turns(workers, lab.options.budget * SHARE_OF_BUDGET, result, minimum=WARM_UP_ROUNDS + 3)

@@ -10,10 +10,10 @@ from benchmarks.results import Target, number, p95
 from benchmarks.virtualenvs import ROOT
 
 SAMPLES = 20
-SECONDS_EACH = 0.4
+SECONDS_EACH = 0.3
 LIMIT_MS = 50
 ROUNDS = 5  # of each conversation but the last
-BLOCK = 1000
+BLOCK = 200
 
 
 def every_read(lab, result):
@@ -21,12 +21,14 @@ def every_read(lab, result):
     result.title = f"Reads, {total:,} requests and runs"
     worker = _full_store(lab, total)
     samples = lab.samples(SAMPLES)
-    times, routes, unreached = worker.ask("reading.pages", samples, SECONDS_EACH)
-    times |= worker.ask("reading.commands", samples, SECONDS_EACH)
+    clocks, routes, unreached = worker.ask("reading.pages", samples, SECONDS_EACH)
+    clocks |= worker.ask("reading.commands", samples, SECONDS_EACH)
+    times = {name: [wait for wait, _ in pairs] for name, pairs in clocks.items()}
     slowest = sorted(times, key=lambda name: -p95(times[name]))
     for name in slowest:
         result.add(f"`{name}`", "time", "ms", times[name])
         result.add(f"`{name}`", "p95", "ms", [p95(times[name])])
+        result.add(f"`{name}`", "CPU", "ms", [cpu for _, cpu in clocks[name]])
     slow = sum(p95(values) >= LIMIT_MS for values in times.values())
     figure = f"{number(p95(times[slowest[0]]))} ms; {len(times) - slow} of {len(times)} under"
     result.targets.append(Target("slowest p95", figure, f"under {LIMIT_MS} ms", not slow))
@@ -48,30 +50,23 @@ def _full_store(lab, total):
     print(f"Filling {folder}", file=sys.stderr)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    pair = [lab.workers("warlock", folder=folder)["warlock"] for _ in range(2)]
-    _fill(pair, total, last_rounds=min(lab.size(100), total // 2))
+    worker = lab.workers("warlock", folder=folder)["warlock"]
+    _fill(worker, total, last_rounds=min(lab.size(100), total // 2))
     stamp.write_text(version)
     return lab.workers("warlock", folder=folder)["warlock"]
 
 
-def _fill(pair, total, last_rounds):
-    """Records go in as an app's would. The newest are a job, a long conversation and a crowded request."""
-    inputs, busy = Inputs(), []
+def _fill(worker, total, last_rounds):
+    """Made-up records of two weeks, then real ones. The newest are a job, a long chat and a crowded request."""
+    inputs, conversations = Inputs(), total // 10 // ROUNDS
 
     def conversation(rounds):
         return [tuple(inputs.call()) for _ in range(rounds)]
 
-    plain = total - last_rounds - 1
-    for turn, done in enumerate(range(0, plain, BLOCK)):
-        count = min(BLOCK, plain - done)
-        block = [conversation(min(ROUNDS, count - n)) for n in range(0, count, ROUNDS)]
-        if len(busy) == len(pair):
-            busy.pop(0).answer()
-        busy.append(pair[turn % len(pair)])
-        busy[-1].tell("work.chat", block)
-    for worker in busy:
-        worker.answer()
-    pair[0].ask("site.command", "reprice", 50)
-    pair[0].ask("work.chat", [[*conversation(last_rounds - 1), tuple(inputs.call(1, 30_000))]])
-    pair[0].ask("site.fetch", "/everything/?first=0&queries=200&logs=20")
-    pair[0].ask("site.flush")
+    worker.ask("work.fill", total - conversations * ROUNDS - last_rounds - 1)
+    for done in range(0, conversations, BLOCK):
+        worker.ask("work.chat", [conversation(ROUNDS) for _ in range(min(BLOCK, conversations - done))])
+    worker.ask("site.command", "reprice", 50)
+    worker.ask("work.chat", [[*conversation(last_rounds - 1), tuple(inputs.call(1, 30_000))]])
+    worker.ask("site.fetch", "/everything/?first=0&queries=200&logs=20")
+    worker.ask("site.flush")

@@ -27,7 +27,7 @@ def throughput(lab, result):
     for name, make in {"JSON requests": inputs.json_request, "pages": inputs.page}.items():
         requests, rates = [make() for _ in range(100)], defaultdict(list)
         for tool, worker in workers.items():
-            sent[tool] += _turn(worker, requests, threads=1, seconds=0.1)[1]
+            sent[tool] += _turn(worker, requests, threads=1, seconds=0.1)[1]  # to warm up
         turns = Turns(workers, lab.options.budget / 30, result, minimum=2)
         for _ in range(lab.samples(ROUNDS)):
             for tool in turns:

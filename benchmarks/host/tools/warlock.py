@@ -1,5 +1,8 @@
+"""Warlock, whose records are counted through its JSON API."""
+
 import json
 from collections import Counter
+from itertools import chain
 
 from benchmarks import marks
 from benchmarks.host import site
@@ -26,18 +29,11 @@ class Warlock(Tool):
             raise RuntimeError("Warlock could not store its records.")
 
     def recorded(self):
-        from traces.store import requests
-
         found = Counter(requests=0, queries=0, logs=0)
-        for background in (False, True):
-            where = requests.RecordFilter(background)
-            for offset in range(0, requests.count(where), PAGE):
-                for row in requests.listing(where, PAGE, offset):
-                    found.update(requests=not background, queries=row["queryCount"])
-                    found.update(logs=row["counts"].get("logs", 0))
-        total = api("conversations?limit=1")["total"]
-        pages = (api(f"conversations?limit=200&offset={offset}") for offset in range(0, total, 200))
-        conversations = [row for page in pages for row in page["conversations"]]
+        for row in chain(every("requests", "requests"), every("background", "jobs")):
+            found.update(requests=int(row["kind"] == "http"), queries=row["queryCount"])
+            found.update(logs=row["counts"].get("logs", 0))
+        conversations = list(every("conversations", "conversations"))
         transcripts = (read(f"conversations/{row['id']}?full=1") for row in conversations)
         calls = sum(row["callCount"] for row in conversations)
         return {**found, "calls": calls, "messages": marks.count(transcripts)}
@@ -52,3 +48,10 @@ def read(route):
 
 def api(route):
     return json.loads(read(route))
+
+
+def every(route, key):
+    offset = 0
+    while rows := api(f"{route}?limit={PAGE}&offset={offset}")[key]:
+        yield from rows
+        offset += len(rows)
