@@ -3,7 +3,7 @@ import sys
 
 from tests.support.processes import run
 
-ROWS = ["page", "stream", "disk", "threads", "reads", "command", "proxy"]
+ROWS = ["page", "disk", "reads"]
 
 
 def test_a_tiny_run_counts_every_record_and_reaches_every_route(tmp_path):

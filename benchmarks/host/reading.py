@@ -63,6 +63,7 @@ def pages(samples, seconds):
         followed[route] += is_link
         times[f"/{named.get(address, shape)}"] = _times(_getter(address), samples, seconds)
         waiting += ((html.unescape(link), True) for link in LINK.findall(body.decode(errors="replace")))
+        waiting.append((f"api/{address}", True))  # Its JSON twin, if it has one.
     return times, len(routes), [route for route in routes if route not in reached]
 
 
