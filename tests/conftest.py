@@ -28,5 +28,6 @@ pytest_plugins = [
     "tests.support.packages",
     "tests.support.provider",
     "tests.support.services",
+    "tests.support.shared_store",
     "tests.support.stores",
 ]

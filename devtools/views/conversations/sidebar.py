@@ -17,7 +17,7 @@ def page_of(position: int) -> int:
 def context(conversation: Json, cards: list[Json], pages: dict[int, str]) -> Json:
     """`pages` has the address of each page, by its offset."""
     points = [conversation["contextGrowth"][card["position"] - 1] for card in cards]
-    rows = []
+    rows: list[Json] = []
     for group, members in groupby(
         enumerate(cards), lambda pair: (pair[1]["position"] - 1) // CALLS_PER_GROUP
     ):

@@ -105,12 +105,15 @@ def _add(block: Block, item: Json) -> None:
     elif "part" in item:
         tool = block.tools.setdefault(item["part"], {"consents": []})
         if item["kind"] == "tool-called":
-            tool |= item | {"call": part_view(item | {"kind": "tool_call"})}
+            tool |= item | {
+                "call": part_view(item | {"kind": "tool_call", "name": None}) | {"label": "Arguments"}
+            }
         elif item["kind"] == "consent":
             tool["consents"].append(item["decision"])
         elif item["kind"] == "tool-result":
             files = [part_view(file) for file in item.get("files", ())]
-            tool["result"] = part_view(item | {"kind": "tool_result"}) | {"files": files}
+            said_above = dict.fromkeys(("name", "id", "origin"))
+            tool["result"] = part_view(item | said_above | {"kind": "tool_result"}) | {"files": files}
 
 
 def _finish(block: Block) -> None:

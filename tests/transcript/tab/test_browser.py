@@ -5,26 +5,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import traces
-from tests.support.servers import serve
 from tests.transcript.sample import hold_sample
 from tests.transcript.tab.reading import span_ids
 from traces.store import retention
-
-
-@pytest.fixture(scope="module")
-def running_server(tmp_path_factory):
-    data_dir = tmp_path_factory.mktemp("traces-tab") / "store"
-    with serve("runserver", data_dir=data_dir) as server:
-        yield server, data_dir
-
-
-@pytest.fixture
-def server(running_server, warlock):
-    """A server that has no conversations, and whose store is this process's too."""
-    server, data_dir = running_server
-    warlock.configure(DATA_DIR=data_dir, DATABASE=None)
-    retention.delete_content()
-    return server
 
 
 def visit(page, server, path):

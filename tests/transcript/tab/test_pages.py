@@ -180,11 +180,12 @@ def test_an_import_shows_unknown_events_and_brings_no_links(warlock, chat, clien
         export["bodies"][key] = json.dumps({"role": "user", "content": "Forged"})
 
     chat().say("Original")
+    assert any("/source?" in url for url in last_call(warlock).values("href"))
     reimport(warlock, client, edit)
     page = last_call(warlock)
     assert "vote" in page.text and '"stars": 5' in page.text
     assert "fails its hash" in page.text and "Forged" not in page.text
-    assert not [url for url in page.values("href") if "javascript" in url or "/source" in url]
+    assert not [url for url in page.values("href") if "javascript" in url or "/source?" in url]
 
 
 def test_any_two_calls_compare(warlock, chat):
