@@ -13,8 +13,20 @@ from example.provider import Answer, Usage
 from tests.support.collected import START, call, collect, span
 
 DAY_MS = 86_400_000
-PRICED = {"input": 1000, "output": 20, "cachedTokens": 800, "inputIncludesCache": True, "cost": {"input": 0.5}}
-EXCLUDING = {"input": 100, "output": 5, "cachedTokens": 0, "cacheWriteTokens": 50, "inputIncludesCache": False}
+PRICED = {
+    "input": 1000,
+    "output": 20,
+    "cachedTokens": 800,
+    "inputIncludesCache": True,
+    "cost": {"input": 0.5},
+}
+EXCLUDING = {
+    "input": 100,
+    "output": 5,
+    "cachedTokens": 0,
+    "cacheWriteTokens": 50,
+    "inputIncludesCache": False,
+}
 
 
 def at(site, **more):
@@ -85,7 +97,10 @@ def test_each_link_leads_to_exactly_its_runs(warlock):
 
     def linked(part):
         queries = re.findall(r'href="/__warlock/ai\?([^"]*)"', part)
-        return [sorted(run["traceId"] for run in warlock.get(f"/api/ai?{html.unescape(q)}")["runs"]) for q in queries]
+        return [
+            sorted(run["traceId"] for run in warlock.get(f"/api/ai?{html.unescape(q)}")["runs"])
+            for q in queries
+        ]
 
     sections = dict(re.findall(r'<section id="([\w-]+)"(.*?)</section>', page, re.DOTALL))
     every, chats = ["both", "failed", "recovered"], ["both", "recovered"]
@@ -106,7 +121,11 @@ def test_a_real_call_counts_under_its_route_after_the_request_is_gone(warlock, p
     found = warlock.get("/api/usage", period=" 1H ")
     assert [(group["key"], group["promptTokens"]) for group in found["routes"]] == [("/ask/", 1000)]
     assert re.search(r"basic\.py:\d+$", site := found["callSites"][0]["key"])
-    assert [len(warlock.runs(route=route, callSite=site)) for route in ("ask/", "/ask/", "ping/")] == [1, 1, 0]
+    assert [len(warlock.runs(route=route, callSite=site)) for route in ("ask/", "/ask/", "ping/")] == [
+        1,
+        1,
+        0,
+    ]
 
 
 def test_a_run_has_its_route_while_the_request_is_still_being_served(warlock, client):

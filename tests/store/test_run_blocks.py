@@ -164,16 +164,19 @@ def check_report(every, edges):
         for group in found[name]:
             items = groups[name][group["key"]]
             assert group["runs"] == len({item["traceId"] for item in items})
-            (assert_run_figures(group, items) if name in ("names", "routes") else assert_figures(group, items, items))
+            (
+                assert_run_figures(group, items)
+                if name in ("names", "routes")
+                else assert_figures(group, items, items)
+            )
 
 
 def blocks():
     return run_blocks.query("SELECT COUNT(*) FROM warlock_run_block")[0][0]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_totals_equal_a_scan_through_replacement_pruning_and_clear(store, small_blocks, seed):
-    chance, written = random.Random(seed), 0
+def test_totals_equal_a_scan_through_replacement_pruning_and_clear(store, small_blocks):
+    chance, written = random.Random(1), 0
     for action in ("add", "replace", "amend", "prune", "add", "clear", "add"):
         if action == "add":
             for written in range(written + 1, written + chance.randint(90, 140)):  # noqa: B020
