@@ -69,8 +69,8 @@ def leave(batch: Batch, call: "Call", span: SpanRecord, tools: list[tuple[str | 
     keys = [_ANY, history.key(parts), history.said(parts), call.response_id, _server_key(call, requests)]
     if len(tools) > 1:
         keys += [history.key([part]) for part in call.tool_calls[:MAX_REARRANGED]]
-    data = dumps(asked)
     for key in dict.fromkeys(filter(None, keys)):
+        data = dumps(asked) if key == _ANY else b""  # once, or a long loop's keys outweigh its content
         batch.insert(Handoff, key=_scoped(key, span), trace_id=span.trace_id, span_id=span.span_id, data=data)
 
 
@@ -88,7 +88,7 @@ def claim(batch: Batch, call: "Call") -> Found | None:
 
 def asked_by(batch: Batch, span_id: str) -> Asked | None:
     rows = batch.select(Handoff, "data", "span_id", [span_id])
-    return _decode(rows[0][0]) if rows else None
+    return next((_decode(data) for (data,) in rows if data), None)
 
 
 def asker_of(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> Asked | None:
@@ -185,7 +185,8 @@ def _by_answer(batch: Batch, call: "Call") -> Found | None:
 def _candidates(batch: Batch, call: "Call", key: str, results: list[Part]) -> list[Found]:
     """The newest first."""
     rows = batch.sql(
-        "SELECT answered, data FROM warlock_handoff WHERE key = %s ORDER BY seq DESC LIMIT %s",
+        "SELECT answered, (SELECT data FROM warlock_handoff WHERE span_id = keyed.span_id AND LENGTH(data) > 0 "
+        "ORDER BY seq DESC LIMIT 1) FROM warlock_handoff keyed WHERE key = %s ORDER BY seq DESC LIMIT %s",
         [_scoped(key, call.span), MAX_CANDIDATES],
         reads=[Handoff],
     )
