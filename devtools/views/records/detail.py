@@ -70,7 +70,8 @@ def _findings(request: HttpRequest, record: Json, chart: RecordChart | None) -> 
             first = finding["queries"][0]
             finding["evidence"] = sql.summary(record["queries"][first], values=False)
             finding["href"] = f"{page}#{chart.rows_of_queries[first]}"
-    return found
+    # Those past the first few are folded away, so the runs' come first and mere duplicates last.
+    return sorted(found, key=lambda finding: ("traceId" not in finding, finding["kind"] == "duplicate-query"))
 
 
 def _jobs(record: Json) -> dict[str, Any]:

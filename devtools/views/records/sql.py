@@ -24,6 +24,7 @@ LISTED_VALUES = 12
 LISTED_ROWS = 5
 
 _PLACEHOLDER = re.compile(r"%(?:%|s|\((\w+)\)s)")
+_PLACEHOLDERS = re.compile(r"%s((?:, %s){3,})?")
 _STRING = r"'(?:[^']++|'')*+'"
 _VALUE = re.compile(rf"{_STRING}|-?\d++(?:\.\d++)?|%s|NULL")
 _ITEM = rf"(?:{_VALUE.pattern})"
@@ -90,7 +91,11 @@ def summary(query: Json, values: bool = True) -> str:
     """One line, without a list of plain columns, quotes around names, or the table before each column."""
     short = query | {"sql": _COLUMNS.sub(r"\1…", query["sql"])[:1000]}
     short["sql"] = _NAME.sub(lambda found: found[1] or found[2], short["sql"])
-    return one_line(with_values(short) if values else short["sql"].replace("%s", "?"))
+    return one_line(with_values(short) if values else _PLACEHOLDERS.sub(_blank, short["sql"]))
+
+
+def _blank(found: re.Match[str]) -> str:
+    return "?, …" if found[1] else "?"
 
 
 def parameters(query: Json) -> list[tuple[object, str]]:
