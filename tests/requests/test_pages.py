@@ -22,7 +22,7 @@ from tests.hostapp.models import Author
 from tests.hostapp.views.pages import ASK
 from tests.support.collected import call, collect
 from tests.support.processes import run_script
-from traces.store import request_writes, retention
+from traces.store import retention
 
 ROW = re.compile(r'<div class="wf-row" id="([^"]+)" data-kind="(\w+)" data-status="\w+" data-depth="(\d)">')
 
@@ -279,7 +279,7 @@ def test_each_route_lists_exactly_its_requests(db, client, warlock):
 def test_an_erased_record_still_opens(db, warlock, page_of):
     page = page_of("/timeline/everything/6/")
     warlock.flush()
-    retention.delete_content(request_writes.erase_quotable)
+    retention.delete_content(quoted=True)
     assert "were deleted" in read(warlock, page)
     assert "parameters are not kept" in read(warlock, f"{page}/queries/0")
     assert warlock.fetch(f"{page}/mails/0").status_code == 404
