@@ -3,11 +3,9 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.dashboard.test_browser import running_server, server, visit  # noqa: F401
+from tests.dashboard.test_browser import visit
 from tests.dashboard.test_usage import collect_mixture
 from tests.support.collected import call, collect, span
-
-# ruff: noqa: F811
 
 
 def test_figures_arrive_live_and_lead_to_their_runs(page, server):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -16,6 +16,7 @@ from traces.runs.usage import Usage
 
 _COST_PLACES = 12  # Prices are rounded to this many too.
 _COST_UNITS = 10**_COST_PLACES
+_SETBACKS = {"failed": (1, 0, 0), "cancelled": (0, 1, 0), "incomplete": (0, 0, 1)}
 _NO_COST = (None,) * len(Cost.__struct_fields__)
 
 
@@ -85,30 +86,34 @@ class Tally(Struct, array_like=True, frozen=True, gc=False):
         return Amounts._make(self.sums)
 
 
-def of_run(root: Node, calls: Sequence[SpanRecord]) -> Tally:
-    return _tally(1, root.span, calls, root.usage, root.cost_partial)
+def of_run(root: Node, calls: Sequence[SpanRecord]) -> tuple[Tally, list[Tally]]:
+    """The tally of a run, and those of its calls."""
+    usage, each, reports, hits = _usage_sums(root.usage), [], 0, 0
+    for call in calls:
+        cached = call.usage and call.usage.cached_tokens
+        reported, hit = int(cached is not None), int(bool(cached))
+        reports, hits = reports + reported, hits + hit
+        own = usage if call.usage is root.usage else _usage_sums(call.usage)
+        each.append(_tally(call, (0, 1, reported, hit), is_unpriced(call), own, _first_token(call)))
+    first_tokens = Sketch(b"".join([counted.first_token_us.values for counted in each]))
+    return _tally(root.span, (1, len(calls), reports, hits), root.cost_partial, usage, first_tokens), each
 
 
-def of_call(call: SpanRecord) -> Tally:
-    return _tally(0, call, [call], call.usage, is_unpriced(call))
+def _first_token(call: SpanRecord) -> Sketch:
+    ms: Any = call.attributes.get("timeToFirstToken")  # A collected span may have anything here.
+    return sketch.of(round(ms * 1000)) if type(ms) in (int, float) and 0 <= ms < 1e12 else sketch.EMPTY
 
 
 def _tally(
-    runs: int, span: SpanRecord, calls: Sequence[SpanRecord], usage: Usage | None, unpriced: bool
+    span: SpanRecord,
+    counts: tuple[int, ...],
+    unpriced: bool,
+    usage: tuple[int | None, ...],
+    first_token: Sketch,
 ) -> Tally:
-    reports, hits, first_tokens = 0, 0, []
-    for call in calls:
-        if call.usage and call.usage.cached_tokens is not None:
-            reports, hits = reports + 1, hits + (call.usage.cached_tokens > 0)
-        ms = call.attributes.get("timeToFirstToken")  # A collected span may have anything here.
-        if isinstance(ms, int | float) and not isinstance(ms, bool) and 0 <= ms < 1e12:
-            first_tokens.append(round(ms * 1000))
     duration_us = round(max(span.ended_at - span.started_at, 0) * 1e6)
-    status = span.status
-    counts = (runs, len(calls), reports, hits)
-    outcome = (int(status == "failed"), int(status == "cancelled"), int(status == "incomplete"))
-    sums = (*counts, *outcome, int(unpriced), duration_us, *_usage_sums(usage))
-    return Tally(sums, sketch.of(duration_us), sketch.of(*first_tokens))
+    outcome = _SETBACKS.get(span.status, (0, 0, 0))
+    return Tally((*counts, *outcome, int(unpriced), duration_us, *usage), sketch.of(duration_us), first_token)
 
 
 def _usage_sums(usage: Usage | None) -> tuple[int | None, ...]:

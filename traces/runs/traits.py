@@ -3,7 +3,7 @@
 Runs of one kind have the same text, so they share a tally. A filter looks for lines in it, in SQL or in Python.
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
 
 from traces.runs.records import SpanRecord
 from traces.runs.summary import model_name
@@ -34,10 +34,11 @@ def line(trait: str, value: str = "") -> str:
     return f"\n{_entry(trait, value)}\n"
 
 
-def of_run(status: str, name: str, route: str, calls: Sequence[tuple[str, str, str]]) -> str:
+@lru_cache(maxsize=256)
+def of_run(status: str, name: str, route: str, calls: frozenset[tuple[str, str, str]]) -> str:
     """Each call is its status, model and call site."""
     traits = {("status", status), ("name", name), ("route", route)}
-    for outcome, model, site in set(calls):
+    for outcome, model, site in calls:
         names = [("model", model.lower()), ("model", model.lower().partition("/")[2] or model.lower())]
         own = [*names, ("modelId", model), ("site", site)]
         traits.update(own)

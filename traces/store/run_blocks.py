@@ -16,6 +16,7 @@ from traces.runs.facets import Facet, Groups, Row
 from traces.store.connection import session
 
 SIZES = tuple(256 * 4**level for level in range(6))
+MAX_SLOTS_PER_CUT = 48  # With more, the totals of a block's parts are less to read than its slots.
 _IDS_PER_QUERY = 5000
 
 
@@ -123,7 +124,11 @@ def read(wanted: Sequence[Facet], edges: Sequence[float]) -> dict[Facet, Groups]
         return edges[bisect_right(edges, times.earliest) : bisect_right(edges, times.latest)]
 
     def fits(times: Times) -> bool:
-        return not any(edge % times.slot_s for edge in crossing(times)) if sliced else not crossing(times)
+        cuts = crossing(times)
+        if not (cuts and sliced):
+            return not cuts
+        slots = (times.latest - times.earliest) / times.slot_s
+        return slots <= MAX_SLOTS_PER_CUT * len(cuts) and not any(edge % times.slot_s for edge in cuts)
 
     chosen, passed = cover(kept_seqs(), fits)
     rows = [row for place in passed if not place.level for row in rows_in(place)]

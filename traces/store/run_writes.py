@@ -111,7 +111,8 @@ def _columns(root: Node, row: dict[str, Any]) -> dict[str, Any]:
     calls = root.calls()
     keyed = [(call, *traits.call_keys(call)) for call in calls]
     name, route = traits.key(row["name"]), traits.route_key(row.get("route"))
-    kinds = [(call.status, model, site) for call, model, site in keyed]
+    kinds = frozenset([(call.status, model, site) for call, model, site in keyed])
+    whole, each = tally.of_run(root, calls)
     text = storable(traits.of_run(row["status"], name, route, kinds))
     return {
         "trace_id": row["traceId"],
@@ -124,8 +125,10 @@ def _columns(root: Node, row: dict[str, Any]) -> dict[str, Any]:
         "traits_hash": traits_hash(text),
         "name": name,
         "route": route,
-        "tally": dumps(tally.of_run(root, calls)),
-        "call_tallies": dumps([(model, site, tally.of_call(call)) for call, model, site in keyed]),
+        "tally": dumps(whole),
+        "call_tallies": dumps(
+            [(model, site, own) for (_, model, site), own in zip(keyed, each, strict=True)]
+        ),
     }
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 MAX_GRID_STEPS = 4
+MAX_DOTS = 16  # A longer line has dots at its ends alone.
 BAR_GAP = 0.14  # on each side
 
 Values = Sequence[float | None]  # None is an interval with nothing reported
@@ -72,7 +73,8 @@ def lines(series: Sequence[Series], scale: Scale) -> Plot:
     for _, colour, values in reversed(series):
         points = {x: f"{x}.5 {100 - 100 * v / grid[-1]:.1f}" for x, v in enumerate(values) if v is not None}
         line = "".join(("L" if x - 1 in points else "M") + point for x, point in points.items())
-        dots = "".join(f"M{point}h0" for x, point in points.items() if not {x - 1, x + 1} <= points.keys())
+        dotted = [x for x in points if len(points) <= MAX_DOTS or not {x - 1, x + 1} <= points.keys()]
+        dots = "".join(f"M{points[x]}h0" for x in dotted)
         marks += [Mark("line", colour, line), Mark("dot", colour, dots)] if points else []
     return Plot(series, marks, _grid(grid, scale), scale.label)
 
