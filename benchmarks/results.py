@@ -109,4 +109,4 @@ def number(value):
 
 
 def p95(samples):
-    return statistics.quantiles(samples, n=20, method="inclusive")[-1]
+    return statistics.quantiles(samples, n=20, method="inclusive")[-1] if samples[1:] else samples[0]

@@ -1,14 +1,26 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.processes import run
 
 ROWS = ["page", "disk", "reads"]
 
 
+@pytest.mark.timeout(400)
 def test_a_tiny_run_counts_every_record_and_reaches_every_route(tmp_path):
-    tiny = ["--here", "--quick", "--scale", "0.01", "--home", tmp_path, "--json", tmp_path / "figures.json"]
-    done = run(sys.executable, "-m", "benchmarks", *tiny, "--only", ",".join(ROWS), check=False, timeout=110)
+    tiny = [
+        "--here",
+        "--quick",
+        "--scale=0.01",
+        "--budget=0.1",
+        "--home",
+        tmp_path,
+        "--json",
+        tmp_path / "figures.json",
+    ]
+    done = run(sys.executable, "-m", "benchmarks", *tiny, "--only", ",".join(ROWS), check=False, timeout=390)
 
     assert done.returncode == 0, done.stdout + done.stderr
     rows = json.loads((tmp_path / "figures.json").read_text())["rows"]

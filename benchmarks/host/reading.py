@@ -17,7 +17,6 @@ MOUNT = "/__warlock/"
 ENDLESS = {"api/stream"}
 LINK = re.compile(rf'="{MOUNT}([^"#]*)')
 LINKS_FOR_A_ROUTE = 3
-MIN_SAMPLES = 3
 
 # Filters, and routes that no page links to. A route that neither these nor a link reaches fails the row's check.
 ASKED = """
@@ -85,7 +84,9 @@ def commands(samples, seconds):
         "mcp get_call": lambda: tools.get_call(ids["call"]),
     }
     with session():
-        return {name: _times(read, samples + 1, seconds)[1:] for name, read in reads.items()}
+        for read in reads.values():
+            read()
+        return {name: _times(read, samples, seconds) for name, read in reads.items()}
 
 
 def _is_read(route):
@@ -116,7 +117,7 @@ def _shape(address):
 def _times(read, samples, seconds):
     """Pairs of milliseconds: waited, and of CPU."""
     times, deadline = [], time.monotonic() + seconds
-    while len(times) < MIN_SAMPLES or (len(times) < samples and time.monotonic() < deadline):
+    while not times or (len(times) < samples and time.monotonic() < deadline):
         started, cpu = time.perf_counter(), time.thread_time()
         read()
         times.append(((time.perf_counter() - started) * 1000, (time.thread_time() - cpu) * 1000))

@@ -10,7 +10,7 @@ from benchmarks.results import Target, number, p95
 from benchmarks.virtualenvs import ROOT
 
 SAMPLES = 20
-SECONDS_EACH = 0.3
+SHARE_OF_BUDGET = 1 / 150  # for each address
 LIMIT_MS = 50
 ROUNDS = 5  # of each conversation but the last
 BLOCK = 200
@@ -20,9 +20,9 @@ def every_read(lab, result):
     total = max(lab.volume(100_000), 20)
     result.title = f"Reads, {total:,} requests and runs"
     worker = _full_store(lab, total)
-    samples = lab.samples(SAMPLES)
-    clocks, routes, unreached = worker.ask("reading.pages", samples, SECONDS_EACH)
-    clocks |= worker.ask("reading.commands", samples, SECONDS_EACH)
+    samples, seconds = lab.samples(SAMPLES), lab.options.budget * SHARE_OF_BUDGET
+    clocks, routes, unreached = worker.ask("reading.pages", samples, seconds)
+    clocks |= worker.ask("reading.commands", samples, seconds)
     times = {name: [wait for wait, _ in pairs] for name, pairs in clocks.items()}
     slowest = sorted(times, key=lambda name: -p95(times[name]))
     for name in slowest:
