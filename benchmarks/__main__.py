@@ -86,6 +86,8 @@ def main():
         f"Python {platform.python_version()}, Django {version('django')}, openai {version('openai')}. "
         f"Scale {options.scale:g}{', quick' if options.quick else ''}, pause {options.pause:g} ms."
     )
+    if load > os.cpu_count():
+        about += " **The machine was busy, so waits and rates are not to be trusted.**"
     with Lab(options) as lab:
         results = {name: run_row(lab, name) for name in ROWS if name in options.only}
     print(report.markdown(about, list(results.values())))

@@ -115,13 +115,10 @@ class Turns:
         for tool in self._random.sample(self._tools, len(self._tools)):
             is_peer = tool not in (*BASELINES, "warlock")
             if is_peer and self._taken[tool] >= self._minimum and self._spent[tool] > self._budget_s:
-                self.stop(tool, f"{self._budget_s:g} s")
+                self._tools.remove(tool)
+                self._result.notes.append(f"{tool} was stopped at its budget of {self._budget_s:.3g} s.")
                 continue
             started = time.monotonic()
             yield tool
             self._spent[tool] += time.monotonic() - started
             self._taken[tool] += 1
-
-    def stop(self, tool, budget):
-        self._tools.remove(tool)
-        self._result.notes.append(f"{tool} was stopped at its budget of {budget}.")

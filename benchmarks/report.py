@@ -34,7 +34,7 @@ def _details(result):
         tools = dict.fromkeys(figure.tool for figure in result.figures)
         rows = [[tool, *(_cell(result.of(measure).get(tool)) for measure, _ in measures)] for tool in tools]
         yield table(["", *(f"{measure}, {unit}" for measure, unit in measures)], rows)
-    if lines := [*_checks(result), *result.notes]:
+    if lines := [*_checks(result), *dict.fromkeys(result.notes)]:
         yield "\n".join(f"- {line}" for line in lines)
 
 
