@@ -90,6 +90,13 @@ def test_reordered_tools_are_told_from_changed_ones(warlock, ask):
     assert in_the_trace(warlock, changed)["evidence"] == "tool c, added"
 
 
+def test_a_redefined_tool_is_quoted_by_its_field(warlock, ask):
+    ask(tools=[tool("a")])
+    ask(tools=[tool("a", ORDER | {"properties": {"id": {"type": "integer", "enum": [1]}}})])
+    [miss] = findings(warlock)
+    assert in_the_trace(warlock, miss)["evidence"] == "tool a, id.enum, added"
+
+
 def test_an_edited_history_is_a_miss_within_its_conversation(warlock, ask):
     with traces.run("chat", session_id="s"):
         answer = {

@@ -3,22 +3,47 @@
 Once version 1 is released they must never be written again.
 """
 
+import gc
 import gzip
+import logging
 import tempfile
 from pathlib import Path
-from unittest.mock import patch
+from types import FunctionType
 
 import django
 import openai
 from django.conf import settings
+from django.core.mail import send_mail
+from django.db import connection
+from django.http import HttpRequest, JsonResponse
+from django.test import Client
+from django.urls import path
 
 import traces
 from example.provider import ScriptedProvider
 from tests.transcript.sample import hold_sample
-from traces.callsite import CallSite
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDER = ROOT / "tests" / "transcript" / "version_1"
+
+
+def orders(request: HttpRequest) -> JsonResponse:
+    with traces.run("take order"), traces.tool("stock"), connection.cursor() as cursor:
+        cursor.execute("SELECT %s", [7])
+    logging.getLogger("shop").warning("Low on tents")
+    send_mail("Your order", "It is on its way.", "shop@example.com", ["customer@example.com"])
+    return JsonResponse({"ordered": True})
+
+
+urlpatterns = [path("orders/", orders)]
+
+
+def disguise_call_sites() -> None:
+    """The fixtures must not name the machine that made them."""
+    for function in [found for found in gc.get_objects() if type(found) is FunctionType]:
+        file = Path(function.__code__.co_filename)
+        if file.is_relative_to(ROOT / "tests") or file.is_relative_to(ROOT / "tools"):
+            function.__code__ = function.__code__.replace(co_filename=f"shop/{file.name}")
 
 
 def write(data_dir: Path) -> None:
@@ -26,10 +51,10 @@ def write(data_dir: Path) -> None:
     from traces.store.connection import compact
     from traces.store.log import conversations, transfer
 
-    # The fixtures must not name the machine that made them.
-    relative = patch.object(CallSite, "__str__", lambda site: f"{Path(site.file).name}:{site.line}")
-    with relative, ScriptedProvider() as provider:
+    disguise_call_sites()
+    with ScriptedProvider() as provider:
         hold_sample(provider, openai.OpenAI(base_url=f"{provider.url}/v1", api_key="scripted"))
+        Client().post("/orders/", {"item": "tent"}, content_type="application/json")
     traces.flush()
     compact()
     [conversation] = conversations.listing()["conversations"]
@@ -45,7 +70,17 @@ if __name__ == "__main__":
             "PROVIDERS": {"127.0.0.1": "openai"},
             "PRICES": {"gpt-a": {"input": 1, "output": 2}},
         }
-        settings.configure(DEBUG=True, BASE_DIR=ROOT, INSTALLED_APPS=["traces"], WARLOCK=keys)
+        settings.configure(
+            DEBUG=True,
+            BASE_DIR=ROOT,
+            ALLOWED_HOSTS=["testserver"],
+            ROOT_URLCONF=__name__,
+            INSTALLED_APPS=["traces", "devtools"],
+            MIDDLEWARE=["devtools.middleware.WarlockMiddleware"],
+            DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}},
+            EMAIL_BACKEND="django.core.mail.backends.locmem.EmailBackend",
+            WARLOCK=keys,
+        )
         django.setup()
         write(Path(folder))
     print(f"Wrote {FOLDER}")

@@ -54,5 +54,14 @@ def test_it_reads_as_it_did(warlock, request, source):
 def test_the_old_store_takes_new_calls(warlock, old_store, chat):
     with traces.run("later", session_id="sample"):
         chat().say("Weather in Oslo?")
-    assert [run["name"] for run in warlock.runs()] == ["later", "forecast"]
+    assert [run["name"] for run in warlock.runs()] == ["later", "take order", "forecast"]
     assert calls(warlock)[-1]["position"] == 4
+
+
+def test_the_old_stores_request_opens_whole(warlock, old_store):
+    [row] = warlock.requests()
+    request = warlock.request(row["id"])
+    assert (request["path"], [run["toolCalls"] for run in request["runs"]]) == ("/orders/", [1])
+    assert [query["sql"] for query in request["queries"]] == ["SELECT %s"]
+    assert (request["logs"][0]["message"], request["mails"][0]["subject"]) == ("Low on tents", "Your order")
+    assert "Low on tents" in warlock.fetch(f"/requests/{row['id']}").text

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from traces.findings import tools
-from traces.findings.prefix import Divergence, differing_words, first_difference
+from traces.findings.prefix import Divergence, differing_field, differing_words, first_difference
 from traces.formats.jsontext import loads
 from traces.runs.findings import Finding
 from traces.snapshot import clip
@@ -56,9 +56,11 @@ def _cache_miss(earlier: Found, this: Found) -> dict[str, str]:
 
 
 def _quote(label: str, place: Divergence) -> dict[str, str]:
-    if place.before is None or place.after is None:
-        return {"evidence": f"{label}, {'added' if place.before is None else 'removed'}"}
-    before, after = differing_words(place.before, place.after)
+    path, old, new = differing_field(place.before, place.after)
+    label = f"{label}, {'.'.join(path[-2:])}" if path else label
+    if old is None or new is None:
+        return {"evidence": f"{label}, {'added' if old is None else 'removed'}"}
+    before, after = differing_words(old, new)
     return {"evidence": f'{label}, "{before}" → "{after}"', "before": before, "after": after}
 
 

@@ -116,6 +116,18 @@ def shared_ends(old: AnyStr, new: AnyStr) -> tuple[int, int]:
     return start, shared_characters(old[start:][::-1], new[start:][::-1])
 
 
+def differing_field(before: Any, after: Any) -> tuple[list[str], Any, Any]:
+    """The path to the first field in which two JSON values differ, and its value in each."""
+    path = []
+    while isinstance(before, dict) and isinstance(after, dict) and before != after:
+        name = next((name for name in after | before if before.get(name) != after.get(name)), None)
+        if name is None:
+            break
+        path.append(name)
+        before, after = before.get(name), after.get(name)
+    return path, before, after
+
+
 def differing_words(before: Any, after: Any) -> tuple[str, str]:
     """The word of each in which they first differ."""
     old, new = (value if isinstance(value, str) else dumps(value).decode() for value in (before, after))

@@ -26,7 +26,8 @@ def _secrecy(name: str) -> str:
     words = " ".join(_WORDS.findall(name)).lower()
     if _SECRET.search(words) and not _ABOUT.search(words):
         return "always"
-    return "if text" if words.endswith("token") and not _OF_A_MODEL.search(words) else "never"
+    is_token = words.endswith("token") and not _OF_A_MODEL.search(words)
+    return "if text" if is_token or words in ("auth", "bearer") else "never"
 
 
 def is_secret(name: str, value: Any = "?") -> bool:
