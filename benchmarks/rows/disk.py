@@ -16,7 +16,9 @@ def conversation(lab, result):
     inputs, sent, sizes = Inputs(), defaultdict(Counter), defaultdict(dict)
     going, started = dict(workers), time.monotonic()
     for done in range(0, rounds, STEP):
-        step = [tuple(inputs.call(1, 200, 70)) for _ in range(min(STEP, rounds - done))]
+        step = [
+            tuple(inputs.call(1, characters=400, answer_words=150)) for _ in range(min(STEP, rounds - done))
+        ]
         made = inputs.tally()
         for tool, worker in going.items():
             worker.tell("work.converse", step, tool == "warlock")
