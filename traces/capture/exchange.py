@@ -38,8 +38,6 @@ class Exchange:
     body = b""
     http_status: int | None = None
     content_type = content_encoding = ""
-    unread = False  # whether the app holds the response, and is not waiting for more of it
-    ending: Ending | None = None
     error: tuple[str, str] | None = None
     error_status: Status = "failed"
     ended_at: float | None = None
@@ -57,6 +55,9 @@ class Exchange:
         self.call_site = site or awaiting_site() or (self.parent.call_site if self.parent else None)
         self.invocation = retries.invocation_of(entry)
         self.earlier: list[Exchange] = []  # the failed attempts before this one
+        # These are used for each chunk, and CPython is slower at an attribute that the class has too.
+        self.unread = False  # whether the app holds the response, and is not waiting for more of it
+        self.ending: Ending | None = None
         self.chunks: list[bytes] = []
         self.chunk_times: list[float] = []
         self._room = MAX_RESPONSE_BYTES

@@ -103,6 +103,8 @@ def _tokens(data: bytes) -> Iterator[tuple[re.Match[bytes], int]]:
 
 def _looks_deep(data: bytes) -> bool:
     """A quick estimate, which counts the brackets in strings too."""
+    if b"[" not in data and data.find(b"{", 1) < 0:  # as in most messages
+        return False
     steps = data.translate(_STEPS, _NOT_BRACKETS)
     return len(steps) > MAX_DEPTH and max(accumulate(memoryview(steps).cast("b"))) > MAX_DEPTH
 

@@ -8,7 +8,7 @@ from msgspec import Raw, Struct
 Status = Literal["completed", "failed", "cancelled", "incomplete"]
 
 
-class Part(Struct, omit_defaults=True, rename="camel"):
+class Part(Struct, omit_defaults=True, rename="camel", gc=False):
     """One piece of a message or an answer.
 
     Kinds: `text`, `thinking`, `refusal`, `tool_call` (the client must run it), `tool_result`, `hosted_call`

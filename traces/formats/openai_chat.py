@@ -70,6 +70,8 @@ def read_message(entry: Any) -> Message:
     if type(entry) is not dict:
         return parts.bare_message(entry)
     role, content = entry.get("role"), entry.get("content")
+    if type(content) is str and len(entry) == 2 and role in ("user", "assistant"):  # most of any history
+        return Message(role, parts.prose(content))
     if role == "assistant":
         draft = Draft()
         draft.add(entry, whole=True)

@@ -66,7 +66,8 @@ def leave(batch: Batch, call: "Call", span: SpanRecord, tools: list[tuple[str | 
         *(span.trace_id, span.span_id, bool(span.parent_id), span.attributes["round"]),
         *(span.started_at, span.ended_at, tools, messages[:1] + messages[1:][-RECENT_MESSAGES:]),
     )
-    keys = [_ANY, history.key(parts), history.said(parts), call.response_id, _server_key(call, requests)]
+    said, whole = history.said_and_key(parts)
+    keys = [_ANY, whole, said, call.response_id, _server_key(call, requests)]
     if len(tools) > 1:
         keys += [history.key([part]) for part in call.tool_calls[:MAX_REARRANGED]]
     for key in dict.fromkeys(filter(None, keys)):

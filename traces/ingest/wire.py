@@ -1,6 +1,5 @@
 """Reads an exchange's bytes."""
 
-from bisect import bisect_left
 from itertools import accumulate
 
 from traces.capture.exchange import MAX_RESPONSE_BYTES, Exchange
@@ -47,8 +46,9 @@ def read_response(exchange: Exchange) -> tuple[Answer, float | None]:
     )
     if answer.first_token_offset is None:
         return answer, None
-    position = bisect_left(list(accumulate(map(len, chunks))), answer.first_token_offset)
-    return answer, exchange.chunk_times[min(position, len(chunks) - 1)]
+    ends = enumerate(accumulate(map(len, chunks)))
+    position = next((index for index, end in ends if end >= answer.first_token_offset), len(chunks) - 1)
+    return answer, exchange.chunk_times[position]
 
 
 def outcome(exchange: Exchange, answer: Answer) -> tuple[Status, Error | None]:

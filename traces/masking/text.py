@@ -43,8 +43,8 @@ _AUTHORIZATION = re.compile(r"uthorization: *+(?i:basic|bearer|token) ++([\w.~+/
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"'\\]{0,200}+:([^\s/\"'\\]{1,500})@")
 
 _NAME_HINTS = (
-    *("assw", "assph", "ecret", "oken", "ookie", "redential", "uthorization"),
-    *("ASSW", "ASSPH", "ECRET", "OKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
+    *("assw", "assph", "ecret", "token", "Token", "ookie", "redential", "uthorization"),
+    *("ASSW", "ASSPH", "ECRET", "TOKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
     *(
         "key",
         "Key",
@@ -183,9 +183,9 @@ _search = BytesAhoCorasick(
 ).find_matches_as_indexes
 
 
-def _hints(text: str) -> list[tuple[int, int, int]]:
+def _hints(text: str | bytes) -> list[tuple[int, int, int]]:
     # A byte for each character keeps the positions. Given `bytes`, the search would give up the GIL.
-    return _search(memoryview(text.encode("latin-1", "replace")))
+    return _search(memoryview(text.encode("latin-1", "replace") if isinstance(text, str) else text))
 
 
 def _mask(text: str, fields: bool, assignments: bool) -> str:
@@ -200,7 +200,7 @@ def _mask(text: str, fields: bool, assignments: bool) -> str:
     return "".join([*pieces, text[done:]]) if pieces else text
 
 
-def may_hold_secrets(text: str) -> bool:
+def may_hold_secrets(text: str | bytes) -> bool:
     """False promises that masking changes nothing, in the text or in the JSON that it spells."""
     return bool(_hints(text))
 

@@ -1,7 +1,6 @@
 """Recognises a history that was sent before. Only messages that are new to this process are decoded."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import msgspec
 from xxhash import xxh3_128_digest as digest
@@ -18,7 +17,7 @@ _sorted_json = msgspec.json.Encoder(order="sorted").encode
 _UNSTABLE = ("thinking", "redacted_thinking")
 
 
-class Entry(NamedTuple):
+class Entry(msgspec.Struct, frozen=True, gc=False):
     """One message, without its content."""
 
     digest: bytes  # of its bytes as sent
@@ -46,9 +45,10 @@ class History:
 
     def message(self, index: int) -> Message:
         """Decoded, and not masked."""
-        if index not in self._decoded:
-            self._decoded[index] = read_message(self._format, self._raws[index])
-        return self._decoded[index]
+        message = self._decoded.get(index)
+        if message is None:
+            message = self._decoded[index] = read_message(self._format, self._raws[index])
+        return message
 
     def added_parts(self) -> list[Part]:
         """What follows the previous answer: tool results, or the user's next words."""
@@ -76,6 +76,11 @@ class History:
     def said(self, answer: Sequence[Part]) -> str:
         """Names an answer, whatever came before it."""
         return self._key(0, answer)
+
+    def said_and_key(self, answer: Sequence[Part]) -> tuple[str, str]:
+        """Both names, for the price of one."""
+        gist = _gist(answer)
+        return self._name(0, gist), self._name(len(self.entries), gist)
 
     def follows_results(self) -> bool:
         """Whether the previous answer comes straight after tool results."""
@@ -118,22 +123,29 @@ class History:
         return [part for index in indexes for part in self.message(index).parts]
 
     def _key(self, length: int, answer: Sequence[Part]) -> str:
-        # Apps often leave out the words that came with a tool call.
-        calls = [(part.name, canonical_arguments(part)) for part in answer if part.kind == "tool_call"]
-        said = dumps(calls or "".join(_text(answer).split()))
-        return digest(b"".join([entry.identity for entry in self.entries[:length]]) + said).hex()
+        return self._name(length, _gist(answer))
+
+    def _name(self, length: int, gist: bytes) -> str:
+        return digest(b"".join([entry.identity for entry in self.entries[:length]]) + gist).hex()
+
+
+def _gist(answer: Sequence[Part]) -> bytes:
+    # Apps often leave out the words that came with a tool call.
+    calls = [(part.name, canonical_arguments(part)) for part in answer if part.kind == "tool_call"]
+    return dumps(calls or "".join(_text(answer).split()))
 
 
 def identity(message: Message) -> bytes:
     """Ignores cache markers, call ids, and whether text is a string or a list of parts."""
     if message.role == "system":
         return b""
-    others = [
-        (part.kind, part.name, canonical_arguments(part), part.text, part.data, part.url)
-        for part in message.parts
-        if part.kind != "text" and part.kind not in _UNSTABLE
-    ]
-    text = _text(message.parts)
+    texts, others = [], []
+    for part in message.parts:
+        if part.kind == "text":
+            texts.append(part.text)
+        elif part.kind not in _UNSTABLE:
+            others.append((part.kind, part.name, canonical_arguments(part), part.text, part.data, part.url))
+    text = "".join(texts)
     return digest(dumps((message.role, text, others))) if text or others else b""
 
 

@@ -20,15 +20,18 @@ def mask_json(raw: bytes, *, has_schemas: bool = False, by_name: bool = True) ->
 
     Without `by_name`, only what is shaped like a key is masked.
     """
-    text = raw.decode(errors="replace")
-    if may_hold_secrets(text):
+    if may_hold_secrets(raw):
         try:
             value = loads(raw)
         except ValueError:
-            return mask_text(text).encode()
+            return mask_text(raw.decode(errors="replace")).encode()
         if (masked := _mask(value, by_name, has_schemas)) != value:
             return dumps(masked)
-    return raw if text.isascii() else text.encode()
+    try:
+        raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode(errors="replace").encode()
+    return raw
 
 
 def _mask(value: Any, by_name: bool, has_schemas: bool) -> Any:

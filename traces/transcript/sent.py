@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from xxhash import xxh3_128_digest, xxh3_128_hexdigest
@@ -48,7 +48,7 @@ class Setup(Payload):
     unreadable: str | None = None
 
 
-class Mark(NamedTuple):
+class Mark(msgspec.Struct, frozen=True, gc=False):
     """One message, without its content."""
 
     hash: str
@@ -71,7 +71,7 @@ class Sent:
 
     def __post_init__(self) -> None:
         self.parameters = self.parameters and ungrouped(self.parameters)
-        self.hashes = [mark[0] for mark in self.marks]
+        self.hashes = [mark.hash for mark in self.marks]
         self.in_prompt = prompt_indexes(mark.role for mark in self.marks)
 
 

@@ -3,8 +3,9 @@
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from traces import sections as declared
@@ -32,7 +33,7 @@ _NOT_RESENT = ("content-length", "content-encoding", "transfer-encoding")
 _marks: dict[bytes, Mark] = {}  # by the digest of a message as sent
 
 
-class Stored(NamedTuple):
+class Stored(Struct, frozen=True, gc=False):
     hash: str
     packed: bytes
     data: bytes
@@ -53,7 +54,7 @@ def prepare(call: ModelCall) -> Content:
     if len(_marks) > CACHED_MARKS:
         _marks.clear()
     known = _marks.get
-    marks = [known(entry[0]) or _mark(call, i, new) for i, entry in enumerate(call.history.entries)]
+    marks = [known(entry.digest) or _mark(call, i, new) for i, entry in enumerate(call.history.entries)]
     prompt = call.prompt
     sections, stored_sections = _sections(call, prompt_indexes(mark.role for mark in marks))
     tools, stored_tools = _tools(wire.as_list(prompt.tools), call.format)
@@ -62,7 +63,7 @@ def prepare(call: ModelCall) -> Content:
     origins = declared.tool_origins
     setup = Setup(
         *(envelope.hash, stored_sections.hash, stored_tools.hash, stored_parameters.hash, fields),
-        *_address(call.url, tuple(pair for pair in call.headers if pair[0] not in _NOT_RESENT)),
+        *_address(call.url, tuple([pair for pair in call.headers if pair[0] not in _NOT_RESENT])),
         {tool.name: origins[tool.name] for tool in tools if tool.name in origins} if origins else {},
         prompt.unreadable,
     )

@@ -35,7 +35,8 @@ class Place(NamedTuple):
 def answer_keys(call: ModelCall) -> list[int]:
     """The keys that a later call's `Search` will look this call up by."""
     parts = call.answer.parts
-    keys = [link_key("answer", call.history.said(parts)), link_key("history", call.history.key(parts))]
+    said, key = call.history.said_and_key(parts)
+    keys = [link_key("answer", said), link_key("history", key)]
     if call.response_id:
         keys.append(link_key("response", call.response_id))
     return keys if parts or call.answer.id else []

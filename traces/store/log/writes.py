@@ -32,6 +32,8 @@ MIN_BUNDLED = 8
 MAX_TITLE_CHARACTERS = 120
 SEARCHED_UP_TO = "search.cursor"
 
+_Linked = events.Request | events.Answered | events.ToolCalled
+
 decode_head = msgspec.json.Decoder(Head).decode
 
 
@@ -154,12 +156,12 @@ def _save(batch: Batch, head: Head, imported_at: float | None = None) -> None:
 
 
 def _link(batch: Batch, conversation: str, payload: Payload) -> None:
-    if isinstance(payload, events.Request | events.Answered | events.ToolCalled):
+    if isinstance(payload, _Linked):
         for key in _keys(payload):
             batch.insert(Link, key=key, conversation=conversation, call=payload.call)
 
 
-def _keys(payload: events.Request | events.Answered | events.ToolCalled) -> Iterator[int]:
+def _keys(payload: _Linked) -> Iterator[int]:
     if isinstance(payload, events.Answered):
         yield from payload.keys
     elif isinstance(payload, events.Request):
