@@ -5,6 +5,8 @@ import uuid
 
 import pytest
 from asgiref.sync import sync_to_async
+from django.utils.functional import lazy
+from django.utils.translation import gettext_lazy
 from pydantic import BaseModel
 
 import traces
@@ -281,6 +283,23 @@ def test_only_a_cut_off_last_call_makes_a_run_incomplete(warlock, provider, open
             ask(openai_client)
     [row] = warlock.runs()
     assert (row["status"], row["truncatedTrips"]) == (status, 1)
+
+
+def test_a_nested_run_whose_last_call_was_cut_off_is_incomplete(warlock, provider, openai_client):
+    with traces.run("editor"):
+        for answer in (Answer("Once upon", finish="length"), Answer("The end")):
+            with traces.run("writer"):
+                provider.queue(answer)
+                ask(openai_client)
+    root = warlock.only_run()["root"]
+    assert [span["status"] for span in (root, *root["children"])] == ["completed", "incomplete", "completed"]
+
+
+def test_a_lazy_translation_is_a_name_and_no_other_lazy_value_is_evaluated(warlock):
+    with traces.run(gettext_lazy("Support"), attributes={"note": lazy(pytest.fail, str)()}):
+        pass
+    root = warlock.only_run()["root"]
+    assert (root["name"], root["attributes"]["note"]) == ("Support", "<__proxy__>")
 
 
 def test_subscribers_get_their_own_copy_off_the_hosts_thread(warlock, caplog):

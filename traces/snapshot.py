@@ -11,6 +11,7 @@ import itertools
 import math
 import pathlib
 import uuid
+from contextlib import suppress
 from typing import Any
 
 from traces.shapes import Status
@@ -88,7 +89,19 @@ def _scalar(value: Any) -> Any:
         return _scalar(value._value_)
     if kind in (bytes, bytearray, memoryview):
         return clip(repr(bytes(value[:MAX_TEXT])))
-    return f"<{kind.__name__}>"
+    translated = translation(value)
+    return f"<{kind.__name__}>" if translated is None else clip(translated)
+
+
+def translation(value: Any) -> str | None:
+    """The text of a `gettext_lazy`, which is safe to evaluate. Any other lazy value could run the app's code."""
+    if (type(value).__module__, type(value).__name__) == ("django.utils.functional", "__proxy__"):
+        with suppress(Exception):  # Nothing can be translated before `django.setup()`.
+            function, arguments, keywords = value.__reduce__()[1][:3]
+            is_plain = all(type(given) in _PLAIN for given in (*arguments, *keywords.values()))
+            if is_plain and function.__module__ == "django.utils.translation":
+                return str(value)
+    return None
 
 
 def describe(error: BaseException) -> tuple[str, str]:

@@ -10,6 +10,7 @@ import msgspec
 from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine
 
+from devtools.views.legible import legible
 from devtools.views.links import subpath
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -44,7 +45,10 @@ def engine() -> Engine:
 def render(
     request: HttpRequest, template: str, context: Mapping[str, Any] | None = None, *, status: int = 200
 ) -> HttpResponse:
-    """Render a page or a fragment. `tab` in the context names the current tab, if the path does not."""
+    """Render a page or a fragment, with control characters as symbols.
+
+    `tab` in the context names the current tab, if the path does not.
+    """
     shell = {
         "request": request,
         "tabs": TABS,
@@ -58,7 +62,7 @@ def render(
         .render(Context({**shell, **(context or {})}, use_l10n=False, use_tz=False))
     )
     return HttpResponse(
-        html.encode(errors="replace"),
+        legible(html).encode(errors="replace"),
         content_type="text/html; charset=utf-8",
         status=status,
         headers={"Vary": "HX-Request, HX-Target"},

@@ -7,9 +7,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import path
 
 from devtools.views import params
-from devtools.views.legible import render_legibly
-from devtools.views.links import here, href
-from devtools.views.responses import json_response
+from devtools.views.links import href
+from devtools.views.responses import json_response, render
 from devtools.views.routing import storeless
 from traces.store import ids, limits
 from traces.store.connection import session
@@ -62,7 +61,7 @@ def _text(query: str, window: params.Window) -> dict[str, Any]:
 def search_page(request: HttpRequest) -> HttpResponse:
     query, window = params.text(request, "q"), params.window(request, params.PAGE_SIZE)
     if query is None:
-        return render_legibly(request, "search/page.html", {})
+        return render(request, "search/page.html", {})
     record = _record(query)
     if record and not params.flag(request, "text"):
         return HttpResponseRedirect(record["url"])
@@ -70,14 +69,14 @@ def search_page(request: HttpRequest) -> HttpResponse:
     with session():
         recording = limits.in_force(limits.saved_settings()).record_content
     context = {"query": query, "record": record, "recording": recording, "roles": ROLES}
-    return render_legibly(request, "search/page.html", context | found | _paging(request, window, found))
+    return render(request, "search/page.html", context | found | _paging(request, window, found))
 
 
 def _paging(request: HttpRequest, window: params.Window, found: dict[str, Any]) -> dict[str, Any]:
     """Counting every match would take a second scan, so only the next page is known of."""
     last, step = window.offset + len(found["hits"]), min(window.limit, MAX_PAGE_SIZE)
     pager = params.Window(step, window.offset).pager(request, window.offset + step + found["more"])
-    return {"pager": pager | {"last": last}, "first_page": window.offset and here(request, offset=None)}
+    return {"pager": pager | {"last": last}, "is_past_the_start": window.offset > 0}
 
 
 @storeless

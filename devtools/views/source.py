@@ -7,8 +7,7 @@ from django.urls import path
 
 from devtools.source import snippets
 from devtools.views import params
-from devtools.views.legible import render_legibly
-from devtools.views.responses import json_response
+from devtools.views.responses import json_response, render
 
 # A record's time is cut to the millisecond, and a file's may be rounded up.
 CLOCK_SLACK_S = 0.01
@@ -26,7 +25,7 @@ def _find(request: HttpRequest) -> dict[str, Any]:
 def source_page(request: HttpRequest) -> HttpResponse:
     found = _find(request)
     numbered = list(enumerate(found.get("lines", ()), found.get("firstLine", 1)))
-    return render_legibly(request, "source/page.html", {"source": found, "numbered": numbered})
+    return render(request, "source/page.html", {"source": found, "numbered": numbered})
 
 
 def source_json(request: HttpRequest) -> HttpResponse:

@@ -106,7 +106,8 @@ def finding_badges(found: list[dict[str, Any]] | None) -> dict[str, object]:
     """One badge for each kind of finding, with a count where it repeats."""
     kinds: dict[str, dict[str, Any]] = {}
     for finding in found or ():
-        kinds.setdefault(finding["kind"], {**_labelled(finding), "count": 0})["count"] += 1
+        badge = kinds.setdefault(finding["kind"], {**_labelled(finding), "count": 0})
+        badge["count"] += finding.get("times", 1)
     return {"findings": kinds.values()}
 
 

@@ -4,11 +4,10 @@ from typing import Any
 
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
-from django.utils.functional import Promise
 
 from devtools.timeline import Timeline
 from devtools.watchers.hooks import Call, watch_backends
-from traces.snapshot import clip, describe, snapshot, text_of
+from traces.snapshot import clip, describe, snapshot, text_of, translation
 
 MAX_TEXT = 256 * 1024
 MAX_LISTED = 100
@@ -50,9 +49,8 @@ def _delivery(call: Call, count: int) -> dict[str, Any]:
 
 
 def _text(value: Any, limit: int = 2000) -> str | None:
-    # A translation is safe to evaluate. Any other lazy value could run the app's code.
-    if issubclass(type(value), Promise) and value.__reduce__()[1][0].__module__ == "django.utils.translation":
-        value = str(value)
+    if (translated := translation(value)) is not None:
+        value = translated
     return clip(str.__str__(value), limit) if issubclass(type(value), str) else text_of(value)
 
 

@@ -19,11 +19,11 @@ let refreshing = false;
 const regions = () => [...document.querySelectorAll("[data-live]:not([data-live=''])")];
 const kindsOf = (region) => region.dataset.live.trim().split(/\s+/);
 
-// A region that shows one record names its ids, and ignores notices about others.
+// A region that shows one record names its ids, and ignores notices about others. A deletion names none.
 function concerns(region, { kind, text }) {
   const ids = region.querySelector("[data-live-ids]")?.dataset.liveIds.trim().split(/\s+/);
   const mentioned = (id) => text.includes(JSON.stringify(id).slice(1, -1));
-  return kindsOf(region).includes(kind) && (kind === "clear" || !ids || ids.some(mentioned));
+  return kindsOf(region).includes(kind) && (kind === "clear" || text === "{}" || !ids || ids.some(mentioned));
 }
 
 function markStale(test) {
@@ -64,6 +64,8 @@ async function refreshFrom(url, group, force) {
     if (force) await leaveDetail();
     return refreshFrom(list, group.filter((region) => region.id !== "detail"), force);
   }
+  const isGone = url === address && (status === 404 || !error) && !group.some(({ id }) => page.getElementById(id));
+  if (isGone) return document.getElementById("main").replaceChildren(...page.getElementById("main").childNodes);
   if (error) return;
   for (const region of group) {
     const next = page.getElementById(region.id);

@@ -19,6 +19,10 @@ addEventListener("pagehide", () => {
   sessionStorage.setItem(KEY, JSON.stringify([place, ...places()].slice(0, PLACES_KEPT)));
 });
 
+// On a phone the tabs scroll sideways.
+const tab = document.querySelector(".masthead [aria-current]");
+tab?.parentElement.scrollTo({ left: tab.offsetLeft - innerWidth / 2 });
+
 const returned = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
 const place = returned && places().find(({ address }) => address === location.href);
 if (place) {

@@ -9,8 +9,6 @@ from tests.support.api import spans
 from tests.support.collected import call, collect, eventful, span
 from traces import conf, safety
 
-HOSTILE = "<img src=x onerror=alert(1)>{{ 7|add:7 }}\"'</title>"
-
 
 def text_of(response):
     assert response.status_code == 200
@@ -165,27 +163,6 @@ def test_a_long_run_loads_rows_and_details_on_demand(warlock):
     assert [part.count('class="wf-row"') for part in parts] == [100, 100, 51]
     assert "#249!" not in parts[-1]
     assert "#249!" in warlock.fetch("/ai/span", run="long", span="n249").text
-
-
-def test_recorded_text_stays_text(warlock):
-    decision = dict.fromkeys(["type", "tripIndex", "counting", "reason", "replaced"], HOSTILE)
-    attributes = {
-        HOSTILE: HOSTILE,
-        "items": 1,
-        "consent": HOSTILE,
-        "origin": HOSTILE,
-        "compactions": [decision, 7],
-    }
-    child = call(HOSTILE, model=HOSTILE, spanId=HOSTILE, error={"type": HOSTILE, "message": HOSTILE})
-    collect(
-        span(HOSTILE, child, type=HOSTILE, attributes=attributes),
-        HOSTILE,
-        requestId=HOSTILE,
-        sessionId=HOSTILE,
-    )
-    page = warlock.fetch("/ai", run=HOSTILE, requestId=HOSTILE, sessionId=HOSTILE)
-    assert "<img" not in page.text
-    assert HOSTILE in text_of(page)
 
 
 def test_the_dock_names_a_hook_that_is_off_and_a_wrong_setting(warlock, monkeypatch):

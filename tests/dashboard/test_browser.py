@@ -2,7 +2,6 @@ import re
 import sys
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import traces
@@ -206,21 +205,3 @@ def test_only_the_apps_own_pages_may_frame_the_dashboard(page, server, console_e
     assert refused.value.status == 403
     page.close()
     console_errors[:] = [error for error in console_errors if "403" not in error]
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 1024), ("light", 390)])
-def test_pages_are_accessible_and_fit_the_window(page, server, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 2000})
-    collect(eventful(), "full", requestId="r1", sessionId="chat")
-    collect(
-        call("x" * 300, model="y" * 200, status="failed", error={"type": "Error", "message": "z" * 400}),
-        "wide",
-    )
-    overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.id)"
-    for path in ("/ai", "/ai?run=full&sessionId=chat", "/ai?run=wide", "/ai?requestId=none"):
-        visit(page, server, path)
-        page.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
-        assert page.locator("html, main, .pane").evaluate_all(overflowing) == []
-        results = Axe().run(page)
-        assert not results.violations_count, results.generate_report()

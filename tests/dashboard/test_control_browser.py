@@ -21,9 +21,10 @@ def server(running_server, provider):
 
 
 def assert_accessible(page):
+    """For the open dialog. The pages themselves are in test_every_page.py."""
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
-        results = Axe().run(page)
+        results = Axe().run(page, context="dialog[open]")
         assert not results.violations_count, results.generate_report()
 
 
@@ -32,7 +33,6 @@ def test_search_leads_to_a_call_whose_line_opens_in_a_dialog(page, server):
     page.get_by_label("Search or paste an id").fill("PARCEL")
     page.keyboard.press("Enter")
     expect(page.locator("mark")).to_have_text("parcel")
-    assert_accessible(page)
     page.locator("a.hit").click()
     page.locator("a[data-source]:visible").first.click()
     dialog = page.get_by_role("dialog", name="Source")
@@ -57,7 +57,6 @@ def test_limits_and_the_editor_are_saved_corrected_and_reset(page, server, conso
     page.get_by_role("textbox", name="URL pattern").fill("zed://file/{path}:{line}")
     page.get_by_role("button", name="Save editor").click()
     expect(page.get_by_text("set here", exact=True)).to_have_count(2)
-    assert_accessible(page)
     page.get_by_role("button", name="Reset editor").click()
     expect(page.get_by_label("Open files in")).to_have_value("vscode")
     page.get_by_role("button", name="Reset model traces").click()

@@ -1,11 +1,9 @@
 import re
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.dashboard.test_browser import visit
 from tests.dashboard.test_usage import collect_mixture
-from tests.support.collected import call, collect, span
 
 
 def test_figures_arrive_live_and_lead_to_their_runs(page, server):
@@ -40,18 +38,3 @@ def test_charts_are_in_the_viewers_time_zone_and_the_app_gets_no_cookie(browser,
         page.goto(server.dashboard + "/usage")
         expect(page.locator("#chart-cost .plot")).to_contain_text("21:00:10")
         assert [cookie["path"] for cookie in context.cookies()] == ["/__warlock/usage"]
-
-
-def test_the_page_is_accessible_and_recorded_text_stays_text(page, server):
-    collect_mixture()
-    markup = "<img src=x>{{ 7 }}\"'" + "w" * 300
-    collect(span(markup, call(model=markup, attributes={"callSite": markup})))
-    overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.id)"
-    for scheme, width, path in [("light", 1280, ""), ("dark", 1024, ""), ("light", 390, "?by=intervals")]:
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size({"width": width, "height": 2000})
-        visit(page, server, "/usage" + path)
-        assert page.locator("html, main").evaluate_all(overflowing) == []
-        assert page.locator("th", has_text=markup).count() == (0 if path else 3)
-        results = Axe().run(page)
-        assert not results.violations_count, results.generate_report()

@@ -1,22 +1,12 @@
-import re
 import select
 import socket
 from contextlib import suppress
-from urllib.parse import quote
 
 import httpx
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.hostapp.views.pages import AWKWARD
 from tests.support.servers import serve
-
-AS_SHOWN = AWKWARD.replace("\x1b", "␛").replace("\u202e", "⟨U+202E⟩")
-OPEN_ALL = "folds => folds.map(fold => fold.open = true).length"
-OVERFLOWING = (
-    "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.id || box.className)"
-)
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +33,6 @@ def record(server, path, **options):
 def visit(page, server, path):
     page.goto(server.dashboard + path)
     expect(page.locator("#pause")).to_have_text("Live")
-
-
-def open_everything(page):
-    while page.locator("main details:not([open])").evaluate_all(OPEN_ALL):
-        expect(page.locator("details[open] > [data-load]:empty")).to_have_count(0)
 
 
 def test_a_request_arrives_opens_and_is_explained_without_a_reload(page, server):
@@ -126,26 +111,3 @@ def test_a_mail_preview_runs_nothing_and_contacts_nobody(page, server):
         assert select.select([elsewhere], [], [], 0.2)[0] == []
     policy = server.fetch(f"{address}/preview").headers["Content-Security-Policy"]
     assert policy.startswith("sandbox; default-src 'none'")
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("dark", 1024), ("light", 390)])
-def test_awkward_text_stays_text_on_pages_that_are_accessible_and_fit(page, server, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 8000})
-    upload = {"data": {"note": AWKWARD}, "files": {"file": ("<img class=injected>", b"x")}}
-    request_id = record(server, f"/pages/awkward/{quote(AWKWARD)}", params={AWKWARD: AWKWARD}, **upload)
-    [job] = server.fetch("/api/background").json()["jobs"]
-    here = f"/requests/{request_id}"
-    paths = [here, f"{here}?show=request", f"/background/{job['id']}", f"/mail/{request_id}/0", "/logs"]
-    if scheme == "dark":
-        paths += ["/requests", f"{here}?show=response"]
-    for path in [*paths, f"/routes?requestId={quote(AWKWARD)}" if scheme == "dark" else "/routes"]:
-        visit(page, server, path)
-        open_everything(page)
-        text = page.locator("main").text_content()
-        assert AS_SHOWN in text or path == "/routes", path
-        assert not re.search("[\0\x1b\u202e]", text), path
-        expect(page.locator(".injected")).to_have_count(0)
-        assert page.locator("html, main, .pane, .waterfall").evaluate_all(OVERFLOWING) == [], path
-        results = Axe().run(page)
-        assert not results.violations_count, path + results.generate_report()

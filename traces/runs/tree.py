@@ -47,13 +47,7 @@ def build_tree(records: Sequence[SpanRecord]) -> Node:
     nodes = _attach(root, spans)
     _note_compactions(root, nodes, ordered)
     _roll_up(root)
-    calls = root.calls()
-    if (
-        calls
-        and root.span.status == "completed"
-        and (calls[-1].is_truncated or calls[-1].status == "incomplete")
-    ):
-        root.span = replace(root.span, status="incomplete")
+    _mark_cut_off(root, is_root=True)
     return root
 
 
@@ -140,6 +134,24 @@ def _roll_up(node: Node) -> None:
         node.usage, node.cost_partial = replace(below, cost=own.cost), False
     else:
         node.usage = below
+
+
+def _mark_cut_off(node: Node, is_root: bool = False) -> SpanRecord | None:
+    """A run, nested or not, whose last call was cut off is incomplete. Returns that last call."""
+    last = node.span if node.is_call else None
+    for child in node.children:
+        call = _mark_cut_off(child) if child.holds_call else None
+        if call and (last is None or call.started_at >= last.started_at):
+            last = call
+    is_run = is_root or node.span.type in ("agent", "workflow")
+    if (
+        is_run
+        and node.span.status == "completed"
+        and last
+        and (last.is_truncated or last.status == "incomplete")
+    ):
+        node.span = replace(node.span, status="incomplete")
+    return last
 
 
 def is_unpriced(call: SpanRecord) -> bool:

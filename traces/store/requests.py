@@ -180,4 +180,6 @@ def _with_run_totals(record: Json, owned: list[Json]) -> Json:
     findings = [finding | {"traceId": run["traceId"]} for run in owned for finding in run["findings"]]
     if failed := sum(run["status"] == "failed" for run in owned):
         record["failedRuns"] = failed
+    if owned and not any(run["usage"].keys() - {"inputIncludesCache"} for run in owned):
+        record["usageUnreported"] = True
     return record | totals(owned) | {"findings": record["findings"] + findings[:MAX_RUN_FINDINGS]}

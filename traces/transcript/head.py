@@ -9,6 +9,8 @@ from traces.transcript.events import Payload
 
 MAX_REMEMBERED = 8  # traces and threads
 MAX_MODELS = 20
+MAX_FINDING_KINDS = 12
+MAX_KIND_LENGTH = 40
 MAX_WAITING_TOOLS = 500
 MAX_ABANDONED_TOOLS = 32  # whose turn has ended, but whose result may yet come
 
@@ -69,6 +71,7 @@ class Head(Struct, omit_defaults=True):
     tips: list[Tip] = []
     turns: dict[int, OpenTurn] = {}
     asks: list[Ask] = []
+    findings: dict[str, int] = {}  # how many of each kind
 
     def apply(self, trace: str | None, at: float | None, payload: Payload) -> None:
         if at is not None:
@@ -128,6 +131,9 @@ class Head(Struct, omit_defaults=True):
 
     def _answer(self, answer: events.Answered) -> None:
         self.status = answer.status
+        for kind in (str(finding.get("kind"))[:MAX_KIND_LENGTH] for finding in answer.findings):
+            if kind in self.findings or len(self.findings) < MAX_FINDING_KINDS:
+                self.findings[kind] = self.findings.get(kind, 0) + 1
         if answer.usage:
             self.usage = add_up([self.usage, answer.usage]) if self.usage else answer.usage
             self.unpriced += answer.usage.cost is None

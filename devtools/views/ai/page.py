@@ -7,7 +7,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from devtools.views import params
 from devtools.views.ai import api, figures
 from devtools.views.ai.spans import SpanChart, row_id, walk
-from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
 from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
@@ -115,7 +114,7 @@ def span_details(request: HttpRequest) -> HttpResponse:
     run = api.get_run(request.GET.get("run", ""))
     for span, _ in walk(run["root"]):
         if span["spanId"] == request.GET.get("span"):
-            return render_legibly(
+            return render(
                 request, "ai/span.html", {"details": figures.of_span(span, _is_collected(run["traceId"]))}
             )
     raise Http404("This run has no such span.")

@@ -1,5 +1,6 @@
 """An opened call: all that it showed the model. Long histories and texts come as further fragments."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +11,8 @@ from devtools.views import params
 from devtools.views.conversations import charts, differences, transcript
 from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks, message_row
 from devtools.views.filters import pretty_json
-from devtools.views.legible import render_legibly
 from devtools.views.links import href
+from devtools.views.responses import render
 from traces.store import requests, runs
 from traces.store.log import calls, conversations, rows
 from traces.transcript.showing import Json
@@ -19,6 +20,9 @@ from traces.transcript.showing import Json
 NEWEST_MESSAGES = 20
 EARLIER_MESSAGES = 200
 MAX_SETUP_CHARACTERS = 20_000  # of one section, schema or parameter
+MAX_JOINED_CHARACTERS = 90
+# In indented JSON, the lines of a list or object that holds no other.
+_INNERMOST = re.compile(r"(?<=[\[{])\n((?: +[^ \]}].*(?<![\[{])\n)+) *(?=[\]}])")
 MAX_SIGNATURE_NAMES = 12
 
 
@@ -29,7 +33,7 @@ def load(span_id: str, max_text: int = MAX_TEXT_CHARACTERS) -> Json:
 
 
 def exposure(request: HttpRequest) -> HttpResponse:
-    return render_legibly(request, "traces/call.html", {"opened": opened(request.GET.get("call", ""))})
+    return render(request, "traces/call.html", {"opened": opened(request.GET.get("call", ""))})
 
 
 def opened(span_id: str) -> Json:
@@ -105,8 +109,14 @@ def _tool(tool: Json) -> Json:
     return tool | {
         "description": description[: MAX_TEXT_CHARACTERS // 10] if isinstance(description, str) else "",
         "signature": _signature(definition),
-        "schema": _cut(pretty_json(tool["schema"])),
+        "schema": _INNERMOST.sub(_on_one_line, _cut(pretty_json(tool["schema"]))),
     }
+
+
+def _on_one_line(members: re.Match[str]) -> str:
+    """Every schema is open, so a short list or object takes one line."""
+    line = " ".join(member.strip(" ") for member in members[1].split("\n")[:-1])
+    return line if len(line) <= MAX_JOINED_CHARACTERS else members[0]
 
 
 def _signature(definition: Json) -> str:
@@ -160,7 +170,7 @@ def earlier_messages(request: HttpRequest) -> HttpResponse:
         is_held=params.flag(request, "held"),
         stop=params.integer(request, "stop", 0),
     )
-    return render_legibly(request, "traces/history.html", {"history": history})
+    return render(request, "traces/history.html", {"history": history})
 
 
 def whole_text(request: HttpRequest) -> HttpResponse:
@@ -172,7 +182,7 @@ def whole_text(request: HttpRequest) -> HttpResponse:
         text = next((s["text"] for s in sections[params.integer(request, "section", 0) :]), None)
     if text is None:
         raise Http404("This text is no longer kept.")
-    return render_legibly(request, "traces/whole_text.html", {"blocks": blocks(text)})
+    return render(request, "traces/whole_text.html", {"blocks": blocks(text)})
 
 
 def _part_text(ref: str) -> str | None:

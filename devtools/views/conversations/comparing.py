@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
 from devtools.views.conversations import call, differences, transcript
-from devtools.views.legible import render_legibly
+from devtools.views.responses import render
 from traces.store.log import calls, conversations, rows
 from traces.transcript.showing import Json
 
@@ -30,7 +30,7 @@ def compare(request: HttpRequest) -> HttpResponse:
             for heading, read in (("Newest message", _newest_message), ("Answer", _answer))
         ],
     }
-    return render_legibly(request, "traces/compare.html", context)
+    return render(request, "traces/compare.html", context)
 
 
 def _chosen(request: HttpRequest, side: str) -> str | None:

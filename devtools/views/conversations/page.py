@@ -10,9 +10,8 @@ from devtools.views import params
 from devtools.views.conversations import call, sidebar, transcript
 from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS
 from devtools.views.conversations.sidebar import CALLS_PER_PAGE, page_of
-from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
-from devtools.views.responses import wants
+from devtools.views.responses import render, wants
 from traces import conf
 from traces.store import limits, runs
 from traces.store.log import conversations, rows
@@ -25,7 +24,7 @@ def conversation_list(request: HttpRequest) -> HttpResponse:
     window = params.window(request, params.PAGE_SIZE)
     found = conversations.listing(window.limit, window.offset)
     context = found | _recording() | {"pager": window.pager(request, found["total"])}
-    return render_legibly(request, "traces/list.html", context)
+    return render(request, "traces/list.html", context)
 
 
 def _recording() -> Json:
@@ -39,7 +38,7 @@ def _session(request: HttpRequest, session_id: str) -> HttpResponse:
     """A session's conversation, or a page that waits for its first call."""
     found = conversations.listing(1, 0, session_id)["conversations"]
     if not found:
-        return render_legibly(request, "traces/conversation.html", {"session_id": session_id, **_recording()})
+        return render(request, "traces/conversation.html", {"session_id": session_id, **_recording()})
     # The newest calls come first. Their offset goes in the address, so that later calls do not turn the page.
     newest = page_of(found[0]["callCount"])
     if newest > 0 and not request.GET.keys() & {"offset", "from"} and "HX-Request" not in request.headers:
@@ -59,7 +58,7 @@ def call_in_conversation(request: HttpRequest, span_id: str) -> HttpResponse:
         "tab": "traces",
         "run_url": trace_id and f"{href('ai', run=trace_id)}#span-{quote(span_id)}",
     }
-    return render_legibly(request, "traces/not_kept.html", context, status=200 if trace_id else 404)
+    return render(request, "traces/not_kept.html", context, status=200 if trace_id else 404)
 
 
 def _show(
@@ -107,7 +106,7 @@ def _show(
     if wants(request, "detail"):
         context["blocks"], context["loose"] = transcript.arrange(found, picked)
         context["opened"] = span_id and call.opened(span_id)
-    return render_legibly(request, "traces/conversation.html", context)
+    return render(request, "traces/conversation.html", context)
 
 
 def _models(cards: list[Json]) -> list[Json]:

@@ -3,12 +3,12 @@
 from django.http import HttpRequest, HttpResponse
 
 from devtools.views import params
-from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
 from devtools.views.records import toolbar
 from devtools.views.records.labels import level_tone
 from devtools.views.records.text import one_line
 from devtools.views.request_api import LEVELS, log_filter, record_filter
+from devtools.views.responses import render
 from traces.store import request_feeds
 from traces.store.requests import Json, route_name
 
@@ -37,7 +37,7 @@ def logs_page(request: HttpRequest) -> HttpResponse:
         "pager": window.pager(request, found["total"]),
         "json_url": href("api/logs", **context["filters"]),
     }
-    return render_legibly(request, "records/logs.html", context)
+    return render(request, "records/logs.html", context)
 
 
 def routes_page(request: HttpRequest) -> HttpResponse:
@@ -61,7 +61,7 @@ def routes_page(request: HttpRequest) -> HttpResponse:
         "pager": window.pager(request, len(routes)),
         "json_url": href("api/routes", **context["filters"]),
     }
-    return render_legibly(request, "records/routes.html", context)
+    return render(request, "records/routes.html", context)
 
 
 def _with_links(route: Json, filters: Json) -> Json:

@@ -6,11 +6,10 @@ import nh3
 from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
-from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from devtools.views.records.parts import entry_or_404
 from devtools.views.request_api import record_or_404
-from devtools.views.responses import wants
+from devtools.views.responses import render, wants
 from traces.store import request_feeds
 
 PREVIEW_POLICY = (
@@ -46,7 +45,7 @@ def mail_page(request: HttpRequest, record_id: str | None = None, index: int = 0
         found = request_feeds.mails(window.limit, window.offset)
         rows = [(mail, href("mail", mail["record"]["id"], mail["index"], **place)) for mail in found["mails"]]
         context |= {"rows": rows, "total": found["total"], "pager": window.pager(request, found["total"])}
-    return render_legibly(request, "records/mail.html", context)
+    return render(request, "records/mail.html", context)
 
 
 def preview(request: HttpRequest, record_id: str, index: int) -> HttpResponse:

@@ -5,12 +5,11 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 
 from devtools.views import params
-from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from devtools.views.records import detail, toolbar
 from devtools.views.records.rows import row
 from devtools.views.request_api import record_filter, record_or_404
-from devtools.views.responses import wants
+from devtools.views.responses import render, wants
 from traces.store import requests
 
 SHARED_MENUS = [toolbar.LAST, toolbar.SLOW, toolbar.FINDING, toolbar.HAS_RUNS]
@@ -34,7 +33,7 @@ def records_page(
         context |= detail.context(request, record_or_404(record_id))
     if wants(request, "list"):
         context |= _listing(request, background, section, place)
-    return render_legibly(request, "records/page.html", context)
+    return render(request, "records/page.html", context)
 
 
 def _listing(request: HttpRequest, background: bool, section: str, place: dict[str, Any]) -> dict[str, Any]:

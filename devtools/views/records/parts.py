@@ -5,11 +5,11 @@ from django.http import Http404, HttpRequest, HttpResponse
 from devtools.records.curl import curl_command
 from devtools.records.explain import NotExplained, explain, refusal
 from devtools.views import params
-from devtools.views.legible import render_legibly
 from devtools.views.links import href
 from devtools.views.records import labels, sql
 from devtools.views.records.chart import RecordChart
 from devtools.views.request_api import record_or_404
+from devtools.views.responses import render
 from devtools.views.routing import accepts
 from traces.store.requests import Json
 
@@ -30,7 +30,7 @@ def _chart(request: HttpRequest, record_id: str) -> RecordChart:
 
 def later_rows(request: HttpRequest, record_id: str) -> HttpResponse:
     lines = _chart(request, record_id).lines(params.integer(request, "start", 0))
-    return render_legibly(request, "records/lines.html", {"lines": lines})
+    return render(request, "records/lines.html", {"lines": lines})
 
 
 def fold(request: HttpRequest, record_id: str, row_id: str) -> HttpResponse:
@@ -44,7 +44,7 @@ def fold(request: HttpRequest, record_id: str, row_id: str) -> HttpResponse:
     ]
     if node.panel == "queries":
         context["statement"] = sql.formatted({"sql": node.entries[0]["sql"]})
-    return render_legibly(request, "records/fold.html", context)
+    return render(request, "records/fold.html", context)
 
 
 def entry(request: HttpRequest, record_id: str, panel: str, index: int) -> HttpResponse:
@@ -55,14 +55,12 @@ def entry(request: HttpRequest, record_id: str, panel: str, index: int) -> HttpR
         parameters = sql.parameters(found)
         context |= {"statement": sql.formatted(found), "parameters": parameters, "refusal": refusal(found)}
         context["few_parameters"] = len(parameters) <= OPEN_PARAMETERS
-    return render_legibly(request, f"records/entries/{panel}.html", context)
+    return render(request, f"records/entries/{panel}.html", context)
 
 
 def exception(request: HttpRequest, record_id: str) -> HttpResponse:
     record = record_or_404(record_id)
-    return render_legibly(
-        request, "records/exception.html", {"record": record, "raised": record.get("exception")}
-    )
+    return render(request, "records/exception.html", {"record": record, "raised": record.get("exception")})
 
 
 @accepts("POST")
@@ -71,8 +69,8 @@ def plan(request: HttpRequest, record_id: str, index: int) -> HttpResponse:
     try:
         context = {"plan": explain(query)}
     except NotExplained as error:
-        return render_legibly(request, "records/plan.html", {"refusal": str(error)})
-    return render_legibly(request, "records/plan.html", context)
+        return render(request, "records/plan.html", {"refusal": str(error)})
+    return render(request, "records/plan.html", context)
 
 
 def query_text(request: HttpRequest, record_id: str, index: int) -> HttpResponse:

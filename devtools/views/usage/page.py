@@ -8,8 +8,8 @@ from django.utils.html import format_html_join
 
 from devtools.source.names import short
 from devtools.views import filters, params
-from devtools.views.legible import render_legibly
 from devtools.views.links import here, href
+from devtools.views.responses import render
 from devtools.views.usage import api, charts
 from devtools.views.usage.charts import Figures
 from devtools.views.usage.intervals import Intervals
@@ -67,7 +67,7 @@ def usage_page(request: HttpRequest) -> HttpResponse:
     }
     if found["total"]["runs"]:
         context |= _one_table(request, by, period, found, window) if by else _overview(request, period, found)
-    return render_legibly(request, "usage/page.html", context)
+    return render(request, "usage/page.html", context)
 
 
 def _overview(request: HttpRequest, period: Intervals, found: Figures) -> dict[str, Any]:

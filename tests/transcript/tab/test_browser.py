@@ -1,11 +1,10 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import traces
-from tests.transcript.sample import hold_sample
+from tests.transcript.chats import only_conversation
 from tests.transcript.tab.reading import span_ids
 from traces.store import retention
 
@@ -111,21 +110,14 @@ def test_an_export_can_be_imported_and_a_bad_file_is_explained(page, server, cha
     console_errors[:] = [error for error in console_errors if "400" not in error]
 
 
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
-def test_pages_are_accessible_and_fit_the_window(
-    page, server, chat, warlock, provider, openai_client, scheme, width
+@pytest.mark.parametrize("address", ["/traces/{id}", "/calls/{span}", "/traces?sessionId=s"])
+def test_an_open_conversation_leaves_the_screen_when_it_is_deleted(
+    page, server, chat, warlock, console_errors, address
 ):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 3000})
-    hold_sample(provider, openai_client)
-    with traces.run("wide", session_id="sample"):
-        chat("s" * 400, model="m" * 200, user="u" * 300).say("q" * 5000, "a" * 400)
-    first, _, third, last = span_ids(warlock)
-    overflowing = "all => all.filter(box => box.scrollWidth > box.clientWidth).map(box => box.id)"
-    for path in ("/traces", f"/calls/{third}#call-4", f"/traces/-/compare?a={first}&b={last}"):
-        visit(page, server, path)
-        page.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
-        expect(page.locator("#call-4 > details > :empty")).to_have_count(0)
-        assert page.locator("html, main, #detail").evaluate_all(overflowing) == []
-        results = Axe().run(page)
-        assert not results.violations_count, results.generate_report()
+    converse(chat(), [1])
+    visit(page, server, address.format(id=only_conversation(warlock)["id"], span=span_ids(warlock)[0]))
+    expect(page.locator("main")).to_contain_text("Question 1")
+    retention.delete_content()
+    expect(page.locator("main .empty")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("Question 1")
+    console_errors[:] = [error for error in console_errors if "404" not in error]

@@ -14,9 +14,6 @@ from tests.transcript.chats import WEATHER, only_conversation
 from tests.transcript.sample import hold_sample
 from tests.transcript.tab.reading import Page, last_call, span_ids, transcript
 
-HOSTILE = "<img src=x onerror=alert(1)>\"'{{ 7|add:7 }}{% now 'Y' %}</div>\x1b[2J\u202e\x00"
-SHOWN = HOSTILE.replace("\x1b", "␛").replace("\u202e", "⟨U+202E⟩").replace("\x00", "␀")
-
 
 def ask(name="weather", arguments=None):
     return Answer("", tool_calls=[ToolCall(name, arguments or {"city": "Oslo"})])
@@ -114,22 +111,6 @@ def test_history_that_the_provider_holds_is_stated(warlock, provider, openai_cli
     assert "Before resp_1" in held and "resp_1 text" in held and "Before resp_2" not in held
 
 
-def test_recorded_text_stays_text_in_every_field(warlock, chat):
-    tool = {"type": "function", "function": {"name": HOSTILE, "description": HOSTILE, "parameters": {}}}
-    system = traces.section(f"Rule {HOSTILE}", origin=HOSTILE, label=HOSTILE)
-    talk = chat(system, model=HOSTILE, tools=[tool], extra_body={HOSTILE: HOSTILE, "items": 1})
-    with traces.run(HOSTILE, session_id="<b>"):
-        asked = talk.say(HOSTILE, Answer(HOSTILE, tool_calls=[ToolCall(HOSTILE, HOSTILE)]))
-        talk.messages[0]["content"] = f"Other {HOSTILE}"
-        talk.give(asked, HOSTILE, HOSTILE, model=f"2{HOSTILE}", tools=[WEATHER])
-    first, second = span_ids(warlock)
-    pages = [Page(warlock.fetch(path)) for path in ("/traces", f"/calls/{first}", f"/calls/{second}")]
-    for page in (*pages, Page(warlock.fetch("/traces/-/compare", a=first, b=second))):
-        assert SHOWN.removesuffix("␀") in page.written
-        assert not page.values("onerror") and not page.values("src", "img")
-        assert not set(page.written) & {"\x1b", "\u202e", "\x00"}
-
-
 def test_only_plain_images_are_shown_and_remote_ones_are_not_fetched(warlock, chat, client):
     svg = base64.b64encode(
         b"<svg xmlns='http://www.w3.org/2000/svg'><script>alert(1)</script></svg>"
@@ -224,3 +205,18 @@ def test_every_recorded_call_opens(warlock, provider):
         id = warlock.get(f"/api/conversations/{row['id']}")["contextGrowth"][-1]["spanId"]
         assert "Copy as cURL" in Page(warlock.fetch(f"/calls/{id}")).text
         compile(warlock.fetch(f"/api/calls/{id}/python").content, "copied", "exec")
+
+
+def test_the_list_counts_each_conversations_findings(warlock, chat):
+    talk = chat()
+    for _ in range(2):
+        talk.say("Go on", Answer("And then", finish="length"))
+    assert "cut off ×2" in Page(warlock.fetch("/traces")).text
+
+
+def test_an_opened_call_shows_each_tools_schema_with_no_further_click(warlock, chat):
+    chat(tools=[WEATHER]).say("Hello")
+    page = last_call(warlock)
+    at = next(at for at, (_, found) in enumerate(page.tags) if "offered" in found.get("class", ""))
+    assert "open" in page.tags[at - 1][1]
+    assert '"city": {"type": "string"}' in page.written

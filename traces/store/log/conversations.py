@@ -52,6 +52,7 @@ def _row(head: Head, is_imported: Any) -> Json:
         traceCount=head.trace_count,
         turnCount=head.turn_count,
         callCount=head.call_count,
+        findings=[{"kind": kind, "times": times} for kind, times in head.findings.items()],
         imported=bool(is_imported),
         **usage_json(head.usage),
     ) | {"costPartial": head.unpriced > 0}
