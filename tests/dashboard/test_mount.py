@@ -82,7 +82,7 @@ def test_errors_are_json_in_the_api_and_pages_elsewhere_and_never_logged(client,
 
 def test_a_fault_in_a_view_stays_out_of_the_hosts_error_handling(client, monkeypatch, override, caplog):
     override(ADMINS=[("Admin", "admin@example.com")])
-    monkeypatch.setattr(runs, "listing", lambda *_: 1 / 0)
+    monkeypatch.setattr(runs, "page", lambda *_: 1 / 0)
     signalled = []
 
     def receiver(**arguments):

@@ -65,6 +65,13 @@ def test_a_full_queue_drops_counts_and_shows(warlock, client, monkeypatch):
     assert status.current().losses == {}
 
 
+def test_the_queues_size_stays_true_while_the_app_adds_to_it(warlock):
+    writer.submit(lambda: writer.submit(lambda: None, size=1_000_000))
+    traces.flush()
+    traces.flush()
+    assert writer._queued_bytes == 0
+
+
 @pytest.mark.allow_faults
 @pytest.mark.parametrize("stage", ["prepare", "write", "database"])
 def test_a_poisoned_record_is_lost_alone(warlock, stage):

@@ -13,6 +13,7 @@ from django.test import Client, override_settings
 import traces
 from tests.support.api import DEFAULT_PATH, Api
 from tests.support.waiting import TIMEOUT
+from traces.ingest.log.waiting import Shelf
 from traces.safety import faults
 from traces.store.backend import FILE_NAME
 from traces.store.connection import session
@@ -67,6 +68,8 @@ def empty_store(tmp_path_factory):
 def warlock(request, override, empty_store, tmp_path):
     # What an earlier test left in the queue must not land in this store.
     traces.flush(TIMEOUT)
+    for shelf in Shelf.all:  # Nor may news that still waits for a later record, since tests reuse ids.
+        shelf.kept.clear()
     keys = {"DATA_DIR": tmp_path / "warlock"}
     if os.environ.get("WARLOCK_TEST_DATABASE") == "postgresql":
         keys["DATABASE"] = request.getfixturevalue("postgres_database")

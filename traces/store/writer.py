@@ -178,7 +178,8 @@ class Writer:
             left -= len(jobs)
             if not (left or self.problem):
                 jobs = self._with_due(jobs, bool(flushes))
-            self._queued_bytes -= pipeline.store(jobs, thorough=bool(flushes) and not left)
+            freed = pipeline.store(jobs, thorough=bool(flushes) and not left)
+            self._queued_bytes -= freed  # Not in one statement: the host adds to it meanwhile.
             self.problem = pipeline.problem
             self._failing_since = (self._failing_since or time.monotonic()) if self.problem else None
             if self.problem:

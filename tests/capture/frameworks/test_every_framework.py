@@ -79,6 +79,7 @@ def test_cancelling_a_stream_cancels_its_run(make, provider, warlock):
             begun.set()
 
         task = asyncio.create_task(make().stream(note))
+        task.add_done_callback(lambda _: begun.set())
         await begun.wait()
         task.cancel()
         with pytest.raises(asyncio.CancelledError):

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from traces.store.batch import Batch
 
@@ -32,8 +32,11 @@ class _Journal:
 
 
 class Shelf(Generic[T]):
+    all: list["Shelf[Any]"] = []
+
     def __init__(self) -> None:
         self.kept: OrderedDict[Hashable, list[T]] = OrderedDict()
+        Shelf.all.append(self)
 
     def put(self, batch: Batch, key: Hashable, entry: T) -> None:
         entries = self.look(batch, key)
