@@ -109,6 +109,8 @@ def chat_model(**options):
     # Its own async client would be shared between tests, and so between event loops.
     client = AsyncOpenAI()
     shared = {"root_async_client": client, "async_client": client.chat.completions}
+    # Its chunk timeout uses `asyncio.wait_for`, which on Python 3.11 can swallow a cancellation.
+    shared["stream_chunk_timeout"] = None
     return ChatOpenAI(model=MODEL, stream_usage=True, use_responses_api=False, **shared, **options)
 
 
