@@ -57,8 +57,8 @@ if __name__ == "__main__":
         sync_playwright() as playwright,
     ):
         chromium = next(filter(None, map(shutil.which, NAMES)), None)
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 820}, device_scale_factor=1.75)
+        browser = playwright.chromium.launch(executable_path=chromium, args=[*FLAGS, "--disable-lcd-text"])
+        page = browser.new_page(viewport={"width": 1280, "height": 820}, device_scale_factor=1.5)
         for name, (path, scheme) in views(example).items():
             photograph(page, example.dashboard + path, scheme, FOLDER / f"{name}.png")
     print(f"Wrote {FOLDER}")

@@ -92,6 +92,7 @@ def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
     """An error as `{"error": ...}` for the API and for actions, and as a page for the rest."""
     if not is_page(request):
         return json_response({"error": message}, status=status)
-    return render(
-        request, "error.html", {"title": HTTPStatus(status).phrase, "message": message}, status=status
-    )
+    is_store_down = status == HTTPStatus.SERVICE_UNAVAILABLE
+    title = "The store cannot be used" if is_store_down else HTTPStatus(status).phrase
+    context = {"title": title, "message": message, "is_store_down": is_store_down}
+    return render(request, "error.html", context, status=status)

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from devtools.views.links import href
-from devtools.views.responses import render
+from devtools.views.responses import failure, render
 from devtools.views.routing import accepts, storeless
 from devtools.views.settings import changes, state
 from devtools.views.settings.api import body_of
@@ -79,9 +79,7 @@ def _show(request: HttpRequest, outcome: dict[str, Any], status: int = 200) -> H
     try:
         now = state.current()
     except StoreUnavailable as error:
-        return render(
-            request, "error.html", {"title": "The store cannot be used", "message": error}, status=503
-        )
+        return failure(request, 503, str(error))
     typed, fixes = outcome.get("typed", {}), outcome.get("fixes", {})
     fields = {
         name: setting

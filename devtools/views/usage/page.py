@@ -13,6 +13,7 @@ from devtools.views.responses import render
 from devtools.views.usage import api, charts
 from devtools.views.usage.charts import Figures
 from devtools.views.usage.intervals import Intervals
+from traces import conf
 from traces.runs.sketch import RELATIVE_ERROR
 from traces.runs.traits import NONE
 
@@ -53,6 +54,7 @@ def usage_page(request: HttpRequest) -> HttpResponse:
     bounds = {name: found[name] for name in ("since", "until")}
     context = {
         "found": found,
+        "installed": conf.installed,
         "by": by,
         "periods": [
             (label, here(request, period=name, since=None, until=None, offset=None), name == chosen)
