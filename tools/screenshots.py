@@ -14,6 +14,7 @@ FOLDER = ROOT / "docs" / "images"
 SCENARIOS = [
     "failure",
     "consent",
+    "streamed",
     "hand-over",
     "schema-change",
     "cut-off",
@@ -58,7 +59,7 @@ if __name__ == "__main__":
     ):
         chromium = next(filter(None, map(shutil.which, NAMES)), None)
         browser = playwright.chromium.launch(executable_path=chromium, args=[*FLAGS, "--disable-lcd-text"])
-        page = browser.new_page(viewport={"width": 1280, "height": 820}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1280, "height": 780}, device_scale_factor=1.5)
         for name, (path, scheme) in views(example).items():
             photograph(page, example.dashboard + path, scheme, FOLDER / f"{name}.png")
     print(f"Wrote {FOLDER}")
