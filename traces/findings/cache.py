@@ -1,5 +1,6 @@
 """Why a prompt cache missed. Only the provider knows, so without its word the cause is an inference."""
 
+import functools
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -54,6 +55,7 @@ class Asking(NamedTuple):
     saving: Callable[[int], Decimal | None]  # had that many more tokens been read from the cache
 
 
+@functools.lru_cache(maxsize=64)
 def minimum_tokens(model: str | None) -> int:
     return next(tokens for pattern, tokens in _MINIMUMS if pattern.search((model or "").lower()))
 

@@ -9,6 +9,8 @@ from traces.runs.records import SpanRecord
 
 def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
     """Drop each inferred tool that a timed one stands for. The timed one gains what only the wire showed."""
+    if not any(span.type == "tool" for span in spans):
+        return spans
     spans = _without_settled_requests(spans)
     tools = [span for span in spans if span.type == "tool"]
     timed: dict[tuple[str, object], list[SpanRecord]] = defaultdict(list)

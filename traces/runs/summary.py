@@ -74,8 +74,10 @@ def _header(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Any]:
     for name, field in _OWNER_FIELDS.items():
         # The app may name the request after its first spans are stored.
         order = sorted(spans, key=lambda span: -span.ended_at) if name == "clientRequestId" else spans
-        if value := next(filter(None, (getattr(span, field) for span in order)), None):
-            header[name] = value
+        for span in order:
+            if value := getattr(span, field):
+                header[name] = value
+                break
     return header | _times(root.span) | usage_json(root.usage)
 
 

@@ -2,8 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -15,6 +16,8 @@ from traces.runs.usage import Usage, add_up
 MAX_DEPTH = 50  # Deeper spans are listed under their ancestor at this depth.
 INFERRED_ROOT_ID = "root"
 
+_START = attrgetter("started_at")
+
 
 @dataclass(slots=True)
 class Node:
@@ -25,19 +28,21 @@ class Node:
     is_call: bool = False  # A model span around other model spans is not a call of its own.
     holds_call: bool = False
 
-    def walk(self) -> Iterator["Node"]:
-        yield self
+    def walk(self) -> list["Node"]:
+        """This node and all below it, each before its children."""
+        found = [self]
         for child in self.children:
-            yield from child.walk()
+            found += child.walk()
+        return found
 
     def calls(self) -> list[SpanRecord]:
-        return sorted((node.span for node in self.walk() if node.is_call), key=lambda span: span.started_at)
+        return sorted([node.span for node in self.walk() if node.is_call], key=_START)
 
 
 def build_tree(records: Sequence[SpanRecord]) -> Node:
     """The run's root. If no span is one, it is inferred. Spans whose parent is unknown go under the root."""
     newest = {span.span_id: span for span in records}  # A span that was stored twice counts once.
-    ordered = sorted(newest.values(), key=lambda span: span.started_at)
+    ordered = sorted(newest.values(), key=_START)
     spans = without_duplicates([span for span in ordered if span.type != COMPACTION_MARK])
     top = next((span for span in spans if span.is_root), None)
     if any("reported" in span.attributes for span in spans):
@@ -53,7 +58,7 @@ def build_tree(records: Sequence[SpanRecord]) -> Node:
 
 def _inferred_root(spans: Sequence[SpanRecord]) -> SpanRecord:
     first = spans[0]
-    last = max([span for span in spans if span.type == "model"] or spans, key=lambda span: span.started_at)
+    last = max([span for span in spans if span.type == "model"] or spans, key=_START)
     return SpanRecord(
         first.trace_id,
         INFERRED_ROOT_ID + "-" + first.span_id,
@@ -85,6 +90,8 @@ def _attach(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Node]:
     placed = {root.span.span_id}
     # What the first pass does not reach names its parents in a circle.
     for top in (root, *nodes.values()):
+        if len(placed) == len(nodes):
+            break
         waiting = [(root, child, 1) for child in (below[top.span.span_id] if top is root else [top])]
         while waiting:
             parent, node, depth = waiting.pop()
@@ -94,8 +101,9 @@ def _attach(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Node]:
                 holder = node if depth < MAX_DEPTH else parent
                 waiting += [(holder, child, depth + 1) for child in below[node.span.span_id]]
     for node in nodes.values():
-        node.children.reverse()
-        node.children.sort(key=lambda child: child.span.started_at)
+        if len(node.children) > 1:
+            node.children.reverse()
+            node.children.sort(key=lambda child: child.span.started_at)
     return nodes
 
 
@@ -115,14 +123,15 @@ def _note_compactions(root: Node, nodes: dict[str, Node], records: Sequence[Span
 
 
 def _roll_up(node: Node) -> None:
+    span, own = node.span, node.span.usage
+    node.is_call = span.type == "model"
     for child in node.children:
         _roll_up(child)
-    span, own = node.span, node.span.usage
+        node.is_call &= not child.is_call
+        node.holds_call |= child.holds_call
+        node.cost_partial |= child.cost_partial
+    node.holds_call |= node.is_call
     below = add_up([child.usage for child in node.children if child.usage])
-    calls_below = any(child.holds_call for child in node.children)
-    node.is_call = span.type == "model" and not any(child.is_call for child in node.children)
-    node.holds_call = node.is_call or calls_below
-    node.cost_partial = any(child.cost_partial for child in node.children)
     if node.is_call:
         node.usage = add_up([usage for usage in (own, below) if usage])
         node.cost_partial |= is_unpriced(span)

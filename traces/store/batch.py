@@ -65,7 +65,7 @@ class Batch:
         if (own := limits.own()) not in (None, self.settings.get(limits.APP)):
             self.set(limits.APP, own)
 
-    @property
+    @functools.cached_property
     def limits(self) -> limits.Limits:
         return limits.in_force(self.settings)
 
@@ -107,6 +107,7 @@ class Batch:
 
     def set(self, key: str, value: Any) -> None:
         self.settings[key] = value
+        vars(self).pop("limits", None)
         self.delete(Setting, "key", [key])
         self.insert(Setting, key=key, data=dumps(value))
 

@@ -175,7 +175,7 @@ _decode_known = msgspec.json.Decoder(_Known).decode_lines
 
 
 def encode(trace: str, at: float, payload: Payload) -> bytes:
-    return dumps({"kind": KINDS[type(payload)], "trace": trace, "at": round(at, 4), "payload": payload})
+    return dumps({"kind": KINDS[type(payload)], "trace": trace, "at": at, "payload": payload})
 
 
 def decode_lines(lines: bytes) -> list[Event]:

@@ -34,9 +34,10 @@ class ModelCall:
     @property
     def forces_tool(self) -> bool:
         """Whether the request names a tool that the model must call."""
+        if not (names := [dumps(part.name) for part in self.tool_calls]):
+            return False
         parameters = ungrouped(self.prompt.parameters)
         choices = (parameters.get(name) for name in _TOOL_CHOICES)
-        names = [dumps(part.name) for part in self.tool_calls]
         return any(name in dumps(choice) for choice in choices if _is_binding(choice) for name in names)
 
     @property
