@@ -13,7 +13,7 @@ from django.test import Client, override_settings
 import traces
 from tests.support.api import DEFAULT_PATH, Api
 from tests.support.waiting import TIMEOUT
-from traces.ingest.log.waiting import Shelf
+from traces.ingest.shelves import Shelf
 from traces.safety import faults
 from traces.store.backend import FILE_NAME
 from traces.store.connection import session

@@ -10,8 +10,8 @@ from traces.context import new_id
 from traces.decisions import Decided
 from traces.ingest.handoffs import Asked, asked_by
 from traces.ingest.log import entries, tools
-from traces.ingest.log.waiting import Shelf
 from traces.ingest.owners import owned
+from traces.ingest.shelves import Shelf
 from traces.masking import mask_value
 from traces.runs.records import COMPACTION_MARK, SpanRecord
 from traces.store.batch import Batch

@@ -9,7 +9,7 @@ from traces.ingest.log import content, earlier, linking, tools, turns
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content, Stored
 from traces.ingest.log.linking import Placed
-from traces.ingest.log.waiting import Shelf
+from traces.ingest.shelves import Shelf
 from traces.masking import mask_text, mask_value
 from traces.runs.findings import findings_of
 from traces.runs.records import SpanRecord

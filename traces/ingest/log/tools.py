@@ -8,7 +8,7 @@ from traces.formats.neutral import Part
 from traces.ingest import loops
 from traces.ingest.log import turns
 from traces.ingest.log.call import ModelCall
-from traces.ingest.log.waiting import Shelf
+from traces.ingest.shelves import Shelf
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord
 from traces.snapshot import clip
