@@ -45,7 +45,7 @@ class Batch:
 
     def __init__(self, connection: BaseDatabaseWrapper) -> None:
         self.connection = connection
-        self._cursor = connection.cursor()
+        self._cursor = connection.cursor().cursor  # Django's wrapper costs as much as a short statement.
         self._rows: dict[type[Table], list[dict[str, Any]]] = {}
         self._collectors: dict[type, Any] = {}
         self.committed: list[Callable[[], object]] = []  # called after the commit
@@ -53,10 +53,10 @@ class Batch:
 
     def _begin(self) -> None:
         if self.connection.vendor == "sqlite":
-            self._cursor.execute("BEGIN IMMEDIATE")
+            self.sql("BEGIN IMMEDIATE")
         else:
-            self._cursor.execute("BEGIN")
-            self._cursor.execute("SELECT pg_advisory_xact_lock(%s)", [POSTGRESQL_LOCK])
+            self.sql("BEGIN")
+            self.sql("SELECT pg_advisory_xact_lock(%s)", [POSTGRESQL_LOCK])
         self.settings = {key: loads(data) for key, data in self.sql("SELECT key, data FROM warlock_setting")}
         if _EPOCH not in self.settings:
             self.forget()
@@ -78,10 +78,10 @@ class Batch:
     ) -> list[Any]:
         """Run a statement, after any waiting inserts into the tables that it `reads`. Returns its rows."""
         self.write_waiting(*reads)
-        self._cursor.execute(
-            statement, [storable(value) if type(value) is str else value for value in parameters]
-        )
-        return self._cursor.fetchall() if self._cursor.description else []
+        values = [storable(value) if type(value) is str else value for value in parameters]
+        with self.connection.wrap_database_errors:
+            self._cursor.execute(statement, values)
+            return self._cursor.fetchall() if self._cursor.description else []
 
     def write_waiting(self, *tables: type[Table]) -> None:
         """Run the waiting inserts into these tables, so that any query on this connection sees them."""

@@ -2,9 +2,8 @@
 
 import os
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock
 
 from traces.store.backend import FILE_NAME
 
@@ -21,8 +20,10 @@ def create(folder: Path) -> None:
         (folder / FILE_NAME).touch(mode=0o600)
 
 
-def lock(folder: Path) -> BaseFileLock:
+def lock(folder: Path) -> AbstractContextManager[object]:
     """Held while the files are set up or moved."""
+    from filelock import FileLock  # Slow to import, and most starts find the store ready.
+
     return FileLock(folder / f"{FILE_NAME}.lock", timeout=20)
 
 

@@ -10,7 +10,8 @@ from traces.store.batch import Batch, transaction
 from traces.store.errors import Refused, StoreUnavailable
 from traces.store.writer import Job, Write
 
-# Pruning a large store after every batch would take most of the writer's time.
+# Pruning after every batch would take much of the writer's time, and most of it in a large store.
+SWEEP_EVERY_S = 0.25
 SWEEP_TIME_SHARE = 0.02
 
 run_writes.listeners.append(exporter.offer)
@@ -99,4 +100,4 @@ class Pipeline:
         batch.settle()
         started = time.monotonic()
         retention.sweep(batch)
-        self._next_sweep = started + (time.monotonic() - started) / SWEEP_TIME_SHARE
+        self._next_sweep = started + max((time.monotonic() - started) / SWEEP_TIME_SHARE, SWEEP_EVERY_S)

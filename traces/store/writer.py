@@ -24,8 +24,7 @@ MAX_BATCH = 1000
 JOB_BYTES = 1500  # what a job weighs without its payload
 
 TICK_S = 0.015
-BUSY_TICK_S = 0.1  # Under load, longer batches cost less for each record.
-BUSY_JOBS = 8
+BUSY_TICK_S = 0.1
 RETRY_S = 0.5  # while the store is unavailable
 AWAKE_S = 1.0  # A polling writer needs no waking, which would cost the host a system call.
 GIVE_UP_S = 10.0  # How long `flush` waits on a store that keeps failing.
@@ -206,7 +205,8 @@ class Writer:
 
 
 def _pause_after(jobs: int) -> float:
-    return 0 if jobs >= MAX_BATCH else BUSY_TICK_S if jobs >= BUSY_JOBS else TICK_S
+    """A tick for each job: a lone one shows at once, and steady traffic shares the cost of a transaction."""
+    return 0 if jobs >= MAX_BATCH else min(max(jobs, 1) * TICK_S, BUSY_TICK_S)
 
 
 writer = Writer()
