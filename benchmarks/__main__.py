@@ -8,13 +8,14 @@ import platform
 import sys
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks import report
 from benchmarks.lab import Lab
 from benchmarks.results import Result
-from benchmarks.rows import ROWS
+from benchmarks.rows import ROWS, UNTIMED
 from benchmarks.virtualenvs import PEERS, ROOT
 
 
@@ -79,6 +80,20 @@ def run_row(lab, name):
     return result
 
 
+def run_rows(options):
+    """The timed rows have the machine to themselves. The others then run side by side."""
+
+    def run_in_turn(names):
+        with Lab(options) as lab:
+            return {name: run_row(lab, name) for name in names if name in options.only}
+
+    results = run_in_turn(name for name in ROWS if name not in UNTIMED)
+    with ThreadPoolExecutor(len(UNTIMED)) as pool:
+        for found in pool.map(run_in_turn, ([name] for name in UNTIMED)):
+            results |= found
+    return {name: results[name] for name in ROWS if name in results}
+
+
 def main():
     options, load = parse_options(), os.getloadavg()[0]
     about = (
@@ -88,8 +103,7 @@ def main():
     )
     if load > os.cpu_count():
         about += " **The machine was busy, so waits and rates are not to be trusted.**"
-    with Lab(options) as lab:
-        results = {name: run_row(lab, name) for name in ROWS if name in options.only}
+    results = run_rows(options)
     print(report.markdown(about, list(results.values())))
     if options.json:
         rows = {name: dataclasses.asdict(result) for name, result in results.items()}

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import tomllib
 from pathlib import Path
 from shutil import which
@@ -30,17 +31,20 @@ PEERS = {
     ],
 }
 
+_installing = threading.Lock()
+
 
 def python_of(tool, folder):
     """The tool's interpreter. Its packages are installed again only if their list has changed."""
     home = folder / tool
     python, stamp, wanted = home / "bin" / "python", home / "installed.txt", _requirements(tool)
-    if not stamp.exists() or stamp.read_text().splitlines() != wanted:
-        print(f"Installing {tool} into {home}", file=sys.stderr)
-        if not python.exists():
-            _uv("venv", "--python", sys.executable, home)
-        _uv("pip", "install", "--compile-bytecode", "--python", python, *wanted)
-        stamp.write_text("\n".join(wanted))
+    with _installing:
+        if not stamp.exists() or stamp.read_text().splitlines() != wanted:
+            print(f"Installing {tool} into {home}", file=sys.stderr)
+            if not python.exists():
+                _uv("venv", "--python", sys.executable, home)
+            _uv("pip", "install", "--compile-bytecode", "--python", python, *wanted)
+            stamp.write_text("\n".join(wanted))
     return python
 
 

@@ -19,3 +19,4 @@ ROWS = {
     "otlp": otlp.spans_a_second,
     "visible": visibility.after_a_call,
 }
+UNTIMED = ("disk", "memory", "command")

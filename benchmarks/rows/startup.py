@@ -6,7 +6,7 @@ from dataclasses import replace
 from benchmarks.inputs import Inputs
 from benchmarks.lab import BASELINES, SETUPS
 
-ROUNDS = 7
+ROUNDS = 5
 PEERS = ("orbit", "openinference")
 
 
