@@ -231,7 +231,9 @@ import random, sys, traces
 from tests.store.test_run_blocks import collect_random
 chance, first = random.Random(sys.argv[1]), int(sys.argv[1])
 for number in range(first, 750, 3):
-    collect_random(chance, number if chance.random() < 0.9 else chance.randint(0, number))
+    # The last ones are all new, so that a look for blocks to make follows the last replacement.
+    is_new = chance.random() < 0.9 or number > 500
+    collect_random(chance, number if is_new else chance.randint(0, number))
     if number % 20 == 0: traces.flush()
 """
 

@@ -71,9 +71,9 @@ def _with_owners(entries: list[tuple[int, Json]]) -> list[Json]:
 def routes(where: RecordFilter) -> Json:
     """`{total, counted, routes}`: figures by method and route over the newest requests, busiest first."""
     columns = ("method", "route", "duration", "status", "query_count", "run_count", "cost")
-    newest = where.rows().order_by("-started_at")[:ROUTES_FROM_NEWEST]
     groups: dict[tuple[str, str | None], list[Any]] = defaultdict(list)
     with session() as connection, connection.cursor() as cursor:
+        newest = where.newest_first()[:ROUTES_FROM_NEWEST]
         # The ORM's row converters would take longer than the query.
         values = newest.values_list(*columns, "cost_partial", "finding_kinds", "run_finding_kinds")
         cursor.execute(*values.query.get_compiler(connection=connection).as_sql())

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from traces.store import erasure
 from traces.store.batch import Batch
 from traces.store.models.requests import Bodies, Detail, Log, Mail, Record
+from traces.store.overflow import newest_surplus
 from traces.store.request_runs import RunOwners
 
 _PARTS = (Detail, Bodies, Log, Mail)
@@ -90,7 +91,8 @@ class Records:
 
 def sweep(batch: Batch) -> None:
     """Requests and jobs are counted separately, so that a busy worker cannot evict the requests."""
-    for background in (False, True):
+    may_overflow = newest_surplus(batch, Record, batch.limits.max_requests) is not None
+    for background in (False, True) if may_overflow else ():
         surplus = batch.sql(
             "SELECT seq FROM warlock_record WHERE background = %s ORDER BY seq DESC LIMIT 1 OFFSET %s",
             [background, batch.limits.max_requests],

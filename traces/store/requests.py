@@ -21,6 +21,7 @@ ANY_FINDING = "any"
 NO_ROUTE = "(no route)"
 PANELS = ("queries", "logs", "cache", "mails", "templates", "http")
 MAX_RUN_FINDINGS = 100
+FEW_MATCHES = 200
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,16 @@ class RecordFilter:
             self._finding(), self._request(), self._route(), **given(conditions)
         )
         return rows
+
+    def newest_first(self) -> QuerySet[Any]:
+        """Needs a session."""
+        rows = self.rows()
+        if not self.background and (self.text or self.finding or self.request_id):
+            # Few may match, and finding those in time order takes twice as long as reading straight through.
+            seqs = self.rows(indexed=False).order_by("-seq").values_list("seq", flat=True)[:FEW_MATCHES]
+            if len(seqs) < FEW_MATCHES:
+                rows = Record.objects.filter(seq__in=list(seqs))
+        return rows.order_by("-started_at", "-seq")
 
     def _finding(self) -> Q:
         if self.finding is None:
@@ -107,9 +118,7 @@ def total(found: int, limit: int, offset: int, count_all: Callable[[], int]) -> 
 def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json]:
     """Newest first."""
     with session():
-        seqs = list(
-            where.rows().order_by("-started_at").values_list("seq", flat=True)[offset : offset + limit]
-        )
+        seqs = list(where.newest_first().values_list("seq", flat=True)[offset : offset + limit])
         found = summaries(seqs)
         records = [found[seq] for seq in seqs if seq in found]
         owned = _runs_of([record["id"] for record in records], where.background)
