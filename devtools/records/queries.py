@@ -11,7 +11,6 @@ from devtools.watchers.sql import MAX_PARAMETERS, MAX_SQL, Query
 from traces.masking import MASK, is_secret, mask_value
 
 _PLAIN = frozenset({int, bool, float, type(None)})
-_JSON_LOOKUP = re.compile(r"JSON_EXTRACT\(| [-#]>>? %s")
 _JSON_KEY = re.compile(r'[\w$."\[\]-]{1,200}')
 
 
@@ -47,7 +46,7 @@ def queries_json(entries: list[Entry], started_at: float, secrets: Secrets) -> t
 
 def _with_json_keys(statement: sql_text.Statement, query: Query) -> sql_text.Statement:
     """In `filter(data__password=...)` the name is a parameter too, and the value is the next other one."""
-    if query.many or type(query.params) is not list or not _JSON_LOOKUP.search(query.sql):
+    if not statement.looks_into_json or query.many or type(query.params) is not list:
         return statement
     slots, key = set(statement.secret_slots), None
     for slot, value in enumerate(query.params):

@@ -15,6 +15,7 @@ _TOKEN = re.compile(
 _VALUE = re.compile(r"""("[^"]*+"|`[^`]*+`)|'(?:[^']++|'')*+'?|%s|%\(\w++\)s|\b\d++(?:\.\d++)?""")
 _VALUE_LIST = re.compile(r"\?(?:\s*+,\s*+\?)++")
 _ROW_LIST = re.compile(r"\(\?\)(?:\s*+,\s*+\(\?\))++")
+_JSON_LOOKUP = re.compile(r"JSON_EXTRACT\(| [-#]>>? %s")
 _WORD = re.compile(r"\w++")
 _TOKEN_TABLE = re.compile(r'token["`]?(?:\.| \()')  # as in Django REST framework's `authtoken_token.key`
 _SECRET_COLUMNS = frozenset({"session_key", "session_data"})
@@ -44,6 +45,7 @@ class Statement(NamedTuple):
     shape: str  # without its values, and with a list of any length as one
     secret_slots: frozenset[int | str]  # positions and names of the parameters to mask
     is_select: bool
+    looks_into_json: bool
 
 
 def read(sql: str) -> Statement:
@@ -68,7 +70,8 @@ def _read(sql: str) -> Statement:
     text = mask_text("".join([*pieces, sql[done:]]))
     shape = _VALUE.sub(lambda match: match[1] or "?", text)
     shape = _ROW_LIST.sub("(?)", _VALUE_LIST.sub("?", shape))
-    return Statement(text, shape, frozenset(slots), sql.lstrip("( \n\t")[:6].lower() == "select")
+    is_select = sql.lstrip("( \n\t")[:6].lower() == "select"
+    return Statement(text, shape, frozenset(slots), is_select, _JSON_LOOKUP.search(sql) is not None)
 
 
 _read_cached = functools.lru_cache(maxsize=1024)(_read)

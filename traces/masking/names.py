@@ -43,6 +43,7 @@ def is_secret_parameter(name: str) -> bool:
     return name.lower() in _IN_URLS or is_secret(name)
 
 
+@functools.lru_cache(maxsize=512)
 def is_secret_header(name: str) -> bool:
     """Takes a name in lower case."""
     name = name.replace("_", "-")

@@ -45,7 +45,10 @@ class Batch:
 
     def __init__(self, connection: BaseDatabaseWrapper) -> None:
         self.connection = connection
-        self._cursor = connection.cursor().cursor  # Django's wrapper costs as much as a short statement.
+        # The driver's own cursor: Django's take as long over a statement as SQLite does.
+        is_sqlite = connection.vendor == "sqlite"
+        cursor = connection.cursor().cursor
+        self._cursor, self._mark = (cursor.connection.cursor(), "?") if is_sqlite else (cursor, "%s")
         self._rows: dict[type[Table], list[dict[str, Any]]] = {}
         self._collectors: dict[type, Any] = {}
         self.committed: list[Callable[[], object]] = []  # called after the commit
@@ -80,7 +83,7 @@ class Batch:
         self.write_waiting(*reads)
         values = [storable(value) if type(value) is str else value for value in parameters]
         with self.connection.wrap_database_errors:
-            self._cursor.execute(statement, values)
+            self._cursor.execute(statement.replace("%s", self._mark), values)
             return self._cursor.fetchall() if self._cursor.description else []
 
     def write_waiting(self, *tables: type[Table]) -> None:
