@@ -1,10 +1,12 @@
 """OTLP in JSON. Unlike protobuf's own JSON, it has ids in hex. Unknown fields are ignored, and null is absent."""
 
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from traces.formats.jsontext import dumps, loads
+from traces.otlp.layout import Layout
 from traces.otlp.spans import (
     STATUS_ERROR,
     Attributes,
@@ -23,7 +25,7 @@ T = TypeVar("T")
 
 MAX_OBJECTS = 2_000_000  # Each takes far more memory than its two bytes of text.
 
-_FIELDS = {str: "stringValue", bool: "boolValue", int: "intValue", float: "doubleValue"}
+_LAYOUT = Layout(id=str, int64=str)
 
 Nanoseconds = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] | None
 
@@ -165,38 +167,19 @@ def _value(value: _Value, depth: int) -> Any:
 
 
 def _write_request(group: Group) -> bytes:
-    scope = {"scope": {"name": group.scope}, "spans": [_members(span) for span in group.spans]}
-    return dumps(
-        {"resourceSpans": [{"resource": {"attributes": _pairs(group.resource)}, "scopeSpans": [scope]}]}
-    )
+    return dumps(_renamed(_LAYOUT.request(group)))
 
 
-def _members(span: OtlpSpan) -> dict[str, Any]:
-    return {
-        "traceId": span.trace_id,
-        "spanId": span.span_id,
-        "parentSpanId": span.parent_id,
-        "name": span.name,
-        "kind": span.kind,
-        "startTimeUnixNano": str(span.start_ns),
-        "endTimeUnixNano": str(span.end_ns),
-        "attributes": _pairs(span.attributes),
-        "events": [
-            {"name": event.name, "timeUnixNano": str(event.time_ns), "attributes": _pairs(event.attributes)}
-            for event in span.events
-        ],
-        "status": {"code": span.status_code, "message": span.status_message},
-    }
+def _renamed(fields: Any) -> Any:
+    """Every key is a field's name, since an attribute's own name is the value of its `key`."""
+    if type(fields) is dict:
+        return {_camel(name): _renamed(value) for name, value in fields.items()}
+    return [_renamed(item) for item in fields] if type(fields) is list else fields
 
 
-def _pairs(attributes: Attributes) -> list[dict[str, Any]]:
-    return [{"key": key, "value": _any_value(value)} for key, value in attributes.items()]
-
-
-def _any_value(value: Any) -> dict[str, Any]:
-    if isinstance(value, list):
-        return {"arrayValue": {"values": [_any_value(item) for item in value]}}
-    return {_FIELDS[type(value)]: str(value) if type(value) is int else value}
+@cache
+def _camel(name: str) -> str:
+    return name[0] + name.title().replace("_", "")[1:]
 
 
 def _read_response(body: bytes) -> Rejected:

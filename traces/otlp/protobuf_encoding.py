@@ -14,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
+from traces.otlp.layout import Layout
 from traces.otlp.protobuf_size import check_size
 from traces.otlp.spans import (
     Attributes,
@@ -27,7 +28,7 @@ from traces.otlp.spans import (
     deeper,
 )
 
-_FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "double_value"}
+_LAYOUT = Layout(id=bytes.fromhex, int64=int)
 
 
 def _read_request(body: bytes) -> list[Group]:
@@ -87,38 +88,7 @@ def _value(value: AnyValue, depth: int) -> Any:
 
 
 def _write_request(group: Group) -> bytes:
-    request = ExportTraceServiceRequest()
-    source = request.resource_spans.add(resource={"attributes": _pairs(group.resource)})
-    source.scope_spans.add(scope={"name": group.scope}, spans=[_fields(span) for span in group.spans])
-    return bytes(request.SerializeToString())
-
-
-def _fields(span: OtlpSpan) -> dict[str, Any]:
-    return {
-        "trace_id": bytes.fromhex(span.trace_id),
-        "span_id": bytes.fromhex(span.span_id),
-        "parent_span_id": bytes.fromhex(span.parent_id),
-        "name": span.name,
-        "kind": span.kind,
-        "start_time_unix_nano": span.start_ns,
-        "end_time_unix_nano": span.end_ns,
-        "attributes": _pairs(span.attributes),
-        "events": [
-            {"name": event.name, "time_unix_nano": event.time_ns, "attributes": _pairs(event.attributes)}
-            for event in span.events
-        ],
-        "status": {"code": span.status_code, "message": span.status_message},
-    }
-
-
-def _pairs(attributes: Attributes) -> list[dict[str, Any]]:
-    return [{"key": key, "value": _any_value(value)} for key, value in attributes.items()]
-
-
-def _any_value(value: Any) -> dict[str, Any]:
-    if isinstance(value, list):
-        return {"array_value": {"values": [_any_value(item) for item in value]}}
-    return {_FIELDS[type(value)]: value}
+    return bytes(ExportTraceServiceRequest(**_LAYOUT.request(group)).SerializeToString())
 
 
 def _read_response(body: bytes) -> Rejected:
