@@ -33,4 +33,4 @@ class Failure(click.ClickException):
 
 
 def missing_extra(feature: str, extra: str) -> Failure:
-    return Failure(f"{feature} needs the `{extra}` extra. Install Warlock again as django-warlock[{extra}].")
+    return Failure(f'{feature} needs the `{extra}` extra: pip install "path/to/django-warlock[{extra}]"')

@@ -85,7 +85,8 @@ def encoding(content_type: str) -> Encoding:
         found: Encoding = import_module(f"traces.otlp.{name}_encoding").ENCODING
     except ImportError as error:
         raise MissingExtra(
-            'OTLP in protobuf needs the "otlp" extra: install django-warlock[otlp], or use OTLP in JSON.'
+            'OTLP in protobuf needs the "otlp" extra: pip install "path/to/django-warlock[otlp]", '
+            "or use OTLP in JSON."
         ) from error
     return found
 

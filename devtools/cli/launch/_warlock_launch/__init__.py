@@ -84,7 +84,7 @@ def _obstacle(django: Any, settings: Any) -> str | None:
         if spec is None:
             return (
                 f"{sys.executable} does not have it, and cannot borrow the copy for Python {plan['python']}. "
-                "Install django-warlock in the project's environment."
+                "Install django-warlock in the project's environment, by its path or git URL."
             )
         folders = list(spec.submodule_search_locations or ())
         if not any(os.path.exists(os.path.join(folder, own_file)) for folder in folders):
