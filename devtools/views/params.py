@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from django.http import HttpRequest
 
 from devtools.views.links import here
+from traces.times import from_iso
 
 MAX_TEXT_CHARACTERS = 2000
 MAX_INTEGER = 2**31 - 1
@@ -48,8 +48,7 @@ def moment(request: HttpRequest, name: str) -> float | None:
         return None
     try:
         # The plus of an offset arrives as a space unless it was escaped.
-        parsed = datetime.fromisoformat(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", value.upper()))
-        return parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+        return from_iso(re.sub(r"(:[\d.]+) (?=\d)", r"\1+", value))
     except ValueError:
         raise BadParameter(f"{name} must be an ISO 8601 time, such as 2026-01-31T09:30:00Z.") from None
 
