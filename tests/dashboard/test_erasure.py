@@ -11,7 +11,6 @@ from example.provider import Answer, ToolCall, error
 from tests.otlp import reports
 from tests.support.api import spans
 from tests.support.collected import collect, span
-from tests.support.servers import serve
 from tests.support.waiting import eventually
 from traces.runs.records import TEXT_NOT_KEPT
 from traces.store import erasure
@@ -76,16 +75,9 @@ def submit(warlock, form):
     return warlock.send("POST", "/settings", data=form, content_type=FORM)
 
 
-@pytest.fixture(scope="module")
-def other_process(tmp_path_factory, host_database):
-    data_dir = tmp_path_factory.mktemp("erasure") / "store"
-    with serve("runserver", data_dir=data_dir) as server:
-        yield server, data_dir
-
-
 @pytest.fixture
-def server(other_process, warlock):
-    server, data_dir = other_process
+def server(host_database, running_server, warlock):
+    server, data_dir = running_server
     warlock.configure(DATA_DIR=data_dir)
     submit(warlock, "action=reset&recordContent=&maxRequests=")
     warlock.send("DELETE", "/api/requests")
