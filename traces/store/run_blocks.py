@@ -15,7 +15,7 @@ from traces.runs import facets
 from traces.runs.facets import Facet, Groups, Row
 from traces.store.connection import session
 
-SIZES = tuple(256 * 4**level for level in range(6))
+SIZES: tuple[int, ...] = tuple(256 * 4**level for level in range(6))
 MAX_SLOTS_PER_CUT = 48  # With more, the totals of a block's parts are less to read than its slots.
 _IDS_PER_QUERY = 5000
 

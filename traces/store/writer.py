@@ -150,12 +150,12 @@ class Writer:
                 delay = RETRY_S if self.problem else _pause_after(count)
 
     def _load_pipeline(self) -> "Pipeline":
-        from traces.store.pipeline import Pipeline
-
-        self._failing_since = time.monotonic()  # If this raises, `flush` must not wait for ever.
-        pipeline = Pipeline(self.losses)
-        self._failing_since = None
-        return pipeline
+        try:
+            from traces.store.pipeline import Pipeline
+        except Exception:  # A dependency is missing or broken, so `flush` must not wait for ever.
+            self._failing_since = self._failing_since or time.monotonic()
+            raise
+        return Pipeline(self.losses)
 
     def _rest(self, delay: float, idle: bool) -> None:
         if idle:
