@@ -1,6 +1,8 @@
 """What the running code belongs to: a request or job, and a span."""
 
+import functools
 import os
+import random
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -10,9 +12,15 @@ if TYPE_CHECKING:
     from traces.spans import Span
 
 
+@functools.lru_cache(maxsize=1)
+def _generator(process_id: int) -> random.Random:
+    """Seeded by the system once in each process. Asking it for every id would give up the GIL each time."""
+    return random.Random()
+
+
 def new_id(size: int = 8) -> str:
-    """A random id. It comes from the system, so that the app's `random.seed` and a fork cannot repeat it."""
-    return os.urandom(size).hex()
+    """A random id, which neither the app's `random.seed` nor a fork can repeat. It is no secret."""
+    return _generator(os.getpid()).randbytes(size).hex()
 
 
 class Scope:

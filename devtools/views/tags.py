@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import PureWindowsPath
+from functools import lru_cache
 from typing import Any
 
 from django.template import Context, Library
@@ -44,6 +44,7 @@ def asset(name: str) -> str:
 
 
 @register.simple_tag
+@lru_cache
 def icon(name: str) -> str:
     """A decorative icon from `partials/icons.html`."""
     return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
@@ -78,7 +79,7 @@ def call_site(site: object, at: object = None, local: object = True, brief: bool
     """A `file:line` that opens its source. `at` is when it ran; one that was not captured here is plain text."""
     if not site:
         return ""
-    shown = PureWindowsPath(str(site)).name if brief else short_site(site)  # It splits at either slash.
+    shown = str(site).replace("\\", "/").rpartition("/")[2] if brief else short_site(site)
     if not (local and names.is_captured(str(site))):
         return format_html('<code class="call-site" title="{}">{}</code>', site, shown)
     link = '<a class="call-site" href="{}" data-source title="{}">{}</a>'
