@@ -14,7 +14,7 @@ from typing import Any
 
 from traces.capture.model_calls import ModelCall, Reply
 from traces.capture.patching import Hook, Watch, on_result, patch
-from traces.capture.structure import decide, is_observed, open_span, open_tool, origin_of
+from traces.capture.structure import decide, is_a, is_observed, open_span, open_tool, origin_of
 from traces.context import active_span, current_span, framework_call
 from traces.snapshot import text_of
 from traces.spans import Span
@@ -206,13 +206,12 @@ def _end(run_id: object, result: Any, error: BaseException | None) -> None:
 
 
 def _end_span(span: Span, result: Any, error: BaseException | None) -> None:
-    kinds = {cls.__name__ for cls in type(error).__mro__}
-    if "GraphInterrupt" in kinds and span.type == "tool":
+    if is_a(error, "GraphInterrupt") and span.type == "tool":
         decide(span, "requested")
-    elif "GraphInterrupt" in kinds:
+    elif is_a(error, "GraphInterrupt"):
         span.attributes["interrupted"] = True
         span.end(status="incomplete")
-    elif "GraphBubbleUp" in kinds:  # LangGraph steers with exceptions.
+    elif is_a(error, "GraphBubbleUp"):  # LangGraph steers with exceptions.
         span.end()
     elif span.type == "tool" and type(result).__name__ == "ToolMessage" and result.status == "error":
         span.error = ("ToolError", "The tool's result is marked as an error.")

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from traces import sections
 from traces.capture.model_calls import ModelCall, Reply, counted
 from traces.capture.patching import Hook, Watch, on_result, patch, patch_subclasses
-from traces.capture.structure import decide, is_observed, note_start, open_span, open_tool, origin_of
+from traces.capture.structure import decide, is_a, is_observed, note_start, open_span, open_tool, origin_of
 from traces.context import active_span, current_span
 from traces.spans import Span
 
@@ -46,10 +46,6 @@ def attach(module: ModuleType) -> None:
     patch_subclasses(LIBRARY, models.Model, requests)
 
 
-def _is_a(value: object, class_name: str) -> bool:
-    return any(cls.__name__ == class_name for cls in type(value).__mro__)
-
-
 def _note_conversation(*_: Any, conversation_id: object = None, **__: Any) -> None:
     if conversation_id is not None:
         _given_ids.append(conversation_id)
@@ -67,10 +63,10 @@ def _run(prepared: Any) -> Watch | None:
     def ended(run: Any, error: BaseException | None) -> None:
         try:
             result = run.result if error is None else None
-            if result is not None and _is_a(result.output, "DeferredToolRequests"):
+            if result is not None and is_a(result.output, "DeferredToolRequests"):
                 for call in result.output.approvals:
                     decide(_open_tool(prepared.graph_deps.tool_manager, call, span), "requested")
-            if _is_a(error, "RunCancelled") or (error is None and result is None):
+            if is_a(error, "RunCancelled") or (error is None and result is None):
                 span.end(status="cancelled")
         finally:
             span.end(error)
@@ -89,7 +85,7 @@ def _origin(tool: Any) -> str:
     toolset = tool.toolset
     while hasattr(toolset, "wrapped"):
         toolset = toolset.wrapped
-    if not _is_a(toolset, "MCPToolset"):
+    if not is_a(toolset, "MCPToolset"):
         return origin_of(None)
     server = getattr(toolset, "server_info", None)
     return origin_of((server and server.name) or toolset.id or "unnamed")
@@ -114,9 +110,9 @@ def _tool(manager: Any, validated: Any, **_: Any) -> Watch | None:
         decide(span, "approved")
 
     def ended(result: Any, error: BaseException | None) -> None:
-        if _is_a(error, "ApprovalRequired"):
+        if is_a(error, "ApprovalRequired"):
             decide(span, "requested")
-        elif _is_a(error, "CallDeferred"):
+        elif is_a(error, "CallDeferred"):
             span.attributes["deferred"] = True
             span.end(status="incomplete")
         else:
@@ -126,7 +122,7 @@ def _tool(manager: Any, validated: Any, **_: Any) -> Watch | None:
 
 
 def _note_denial(processor: Any, tool_call: Any, *, tool_call_result: Any = None, **_: Any) -> None:
-    if _is_a(tool_call_result, "ToolDenied") and (parent := active_span()):
+    if is_a(tool_call_result, "ToolDenied") and (parent := active_span()):
         decide(_open_tool(processor.tool_manager, getattr(tool_call, "call", tool_call), parent), "denied")
 
 

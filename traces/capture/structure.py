@@ -24,6 +24,11 @@ def is_observed(parent: Span | None) -> bool:
     return parent is not None or conf.current().observe_all
 
 
+def is_a(value: object, class_name: str) -> bool:
+    """As `isinstance`, for a class of a framework's that Warlock must not import."""
+    return any(cls.__name__ == class_name for cls in type(value).__mro__)
+
+
 def open_span(
     name: str | None,
     type: str,
