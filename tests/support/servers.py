@@ -17,7 +17,6 @@ COMMANDS = {
     "uvicorn": "uvicorn --port {port} --lifespan off tests.hostapp.asgi:application",
     "gunicorn": "gunicorn --bind 127.0.0.1:{port} --no-control-socket tests.hostapp.wsgi:application",
 }
-SERVERS = ["runserver", "daphne", "uvicorn", "gunicorn"]
 
 
 class Server(Process, Api):
