@@ -97,8 +97,8 @@ def test_an_export_can_be_imported_and_a_bad_file_is_explained(page, server, cha
     with page.expect_download() as download:
         page.get_by_role("link", name="Export").click()
     export = download.value.path()
-    retention.delete_content()
     visit(page, server, "/traces")
+    retention.delete_content()
     for file in ({"name": "a.json", "mimeType": "application/json", "buffer": b"{"}, export):
         with page.expect_file_chooser() as chooser:
             page.get_by_role("button", name="Import", exact=True).click()
