@@ -231,8 +231,7 @@ import random, sys, traces
 from tests.store.test_run_blocks import collect_random
 chance, first = random.Random(sys.argv[1]), int(sys.argv[1])
 for number in range(first, 750, 3):
-    # The last ones are all new, so that a look for blocks to make follows the last replacement.
-    is_new = chance.random() < 0.9 or number > 500
+    is_new = chance.random() < 0.9 or number > 500  # enough new ones to pass the limit
     collect_random(chance, number if is_new else chance.randint(0, number))
     if number % 20 == 0: traces.flush()
 """
@@ -246,6 +245,10 @@ def test_totals_equal_a_scan_after_several_processes_have_written(store):
             for first in range(3)
         ]
         assert [(writer.popen.wait(90), writer.output) for writer in writers] == [(0, "")] * 3
+    collect_random(
+        random.Random(0), 750
+    )  # A process's first run makes any block that the others left unmade.
+    traces.flush()
     every = scan()
     assert len(every) == 640
     assert blocks()
