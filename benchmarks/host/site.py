@@ -3,6 +3,7 @@
 import io
 import sys
 import threading
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -82,6 +83,10 @@ def peak_memory_mb():
     """`getrusage` would give the parent's peak, if that was higher."""
     [line] = (line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
     return int(line.split()[1]) * 1024 / 1e6
+
+
+def cpu_seconds():
+    return time.process_time()
 
 
 def command(*arguments):

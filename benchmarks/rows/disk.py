@@ -1,6 +1,5 @@
 """How much disk a conversation takes, when each round sends all of it again."""
 
-import time
 from collections import Counter, defaultdict
 
 from benchmarks.inputs import Inputs
@@ -14,7 +13,7 @@ def conversation(lab, result):
     result.title = f"Disk, conversation of {rounds:,} rounds"
     workers = lab.workers("warlock", "mlflow")
     inputs, sent, sizes = Inputs(), defaultdict(Counter), defaultdict(dict)
-    going, started = dict(workers), time.monotonic()
+    going = dict(workers)
     for done in range(0, rounds, STEP):
         step = [
             tuple(inputs.call(1, characters=400, answer_words=150)) for _ in range(min(STEP, rounds - done))
@@ -27,10 +26,10 @@ def conversation(lab, result):
             worker.answer()
             sizes[tool][done + len(step)] = worker.answer()
             sent[tool] += made
-        late = time.monotonic() - started > 2 * lab.options.budget
-        if "mlflow" in going and (late or max(sizes["mlflow"].values()) > MAX_PEER_BYTES):
+        late = "mlflow" in going and going["mlflow"].ask("site.cpu_seconds") > 2 * lab.options.budget
+        if late or ("mlflow" in going and max(sizes["mlflow"].values()) > MAX_PEER_BYTES):
             del going["mlflow"]
-    _compare(result, sizes, rounds, f"{2 * lab.options.budget:g} s or {MAX_PEER_BYTES / 1e9:g} GB")
+    _compare(result, sizes, rounds, f"{2 * lab.options.budget:g} s of CPU or {MAX_PEER_BYTES / 1e9:g} GB")
     for tool, worker in workers.items():
         result.check(tool, sent[tool], worker.recorded())
 

@@ -9,7 +9,7 @@ from benchmarks.client import fetch, phoenix_spans, warlock_api, warlock_runs
 from benchmarks.inputs import MODEL, Inputs
 from benchmarks.lab import Turns
 
-ROUNDS = 4
+ROUNDS = 3
 STEPS = ("LLM", "TOOL", "LLM", "TOOL", "AGENT")  # A root ends, and so is sent, last.
 TRACES_A_REQUEST = 100
 PROTOBUF = "application/x-protobuf"

@@ -7,7 +7,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.lab import BASELINES, Turns
 
 PEERS = {"request": ("orbit", "silk", "toolbar"), "call": ("openinference", "langfuse", "logfire", "mlflow")}
-ROUNDS = 16
+ROUNDS = 12
 WARM_UP_ROUNDS = 2
 SHARE_OF_BUDGET = 0.1
 PROFILED_BLOCKS = 5

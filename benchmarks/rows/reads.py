@@ -10,7 +10,7 @@ from benchmarks.results import Target, number, p95
 from benchmarks.virtualenvs import ROOT
 
 SAMPLES = 20
-SHARE_OF_BUDGET = 1 / 150  # for each address
+SHARE_OF_BUDGET = 1 / 200  # for each address
 LIMIT_MS = 50
 ROUNDS = 5  # of each conversation but the last
 BLOCK = 200

@@ -12,7 +12,7 @@ from benchmarks.inputs import Inputs
 from benchmarks.lab import Turns
 from benchmarks.results import Target
 
-ROUNDS = 6
+ROUNDS = 5
 TURN_S = 0.6
 GOAL = 85
 
