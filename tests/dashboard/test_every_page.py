@@ -153,6 +153,7 @@ def faults(page, server, path):
             yield path[:40], scheme, violation
 
 
+@pytest.mark.timeout(300)
 def test_every_page_is_accessible_and_fits_in_both_themes(page, server, full_pages, provider, openai_client):
     hold_sample(provider, openai_client)
     traces.flush()

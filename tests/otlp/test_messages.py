@@ -233,3 +233,10 @@ def test_nothing_is_kept_while_content_is_not_recorded(warlock):
 def test_a_call_without_messages_has_no_model_trace(warlock):
     report(warlock, chat())
     assert warlock.get("/api/conversations")["total"] == 0
+
+
+def test_the_page_labels_a_reported_call_and_offers_no_copy_as_sent(warlock):
+    report(warlock, call := chat(**next(iter(DIALECTS.values()))))
+    page = warlock.fetch(f"/calls/{exposure(warlock, call)['spanId']}").text
+    assert "not seen on the wire" in page
+    assert "Copy as" not in page and "as sent" not in page
