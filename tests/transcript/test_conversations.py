@@ -356,3 +356,14 @@ def test_a_long_conversation_is_read_a_page_at_a_time(warlock, chat):
     pages = [warlock.get(f"/api/conversations/{whole['id']}", limit=2, offset=offset) for offset in (0, 2, 4)]
     assert said(pages[1]) == ["Question 2", "Question 3"]
     assert [item for page in pages for item in items(page)] == items(whole)
+
+
+def test_a_call_that_reports_no_usage_makes_the_cost_partial(warlock, provider, openai_client, chat):
+    warlock.configure(PRICES={"gpt-a": {"input": 1, "output": 2}})
+    talk = chat()
+    talk.say("Hello")
+    assert warlock.get("/api/conversations")["conversations"][0]["costPartial"] is False
+    more = [*talk.messages, {"role": "user", "content": "More"}]
+    list(openai_client.chat.completions.create(model="gpt-a", messages=more, stream=True))
+    [row] = warlock.get("/api/conversations")["conversations"]
+    assert (row["cost"] > 0, row["costPartial"]) == (True, True)

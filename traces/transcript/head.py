@@ -136,7 +136,11 @@ class Head(Struct, omit_defaults=True):
                 self.findings[kind] = self.findings.get(kind, 0) + 1
         if answer.usage:
             self.usage = add_up([self.usage, answer.usage]) if self.usage else answer.usage
-            self.unpriced += answer.usage.cost is None
+        is_pending = answer.waits and answer.status == "incomplete"  # Its figures come with a later fetch.
+        is_refused = answer.status == "failed" and answer.time_to_first_token is None
+        broke_off = answer.status in ("cancelled", "failed")  # and so has its opening counts at best
+        if not (is_pending or (is_refused and not answer.usage)):
+            self.unpriced += broke_off or not (answer.usage and answer.usage.cost)
         for tip in self.tips:
             if tip.call == answer.call and answer.keys:
                 tip.answer_key = answer.keys[0]
