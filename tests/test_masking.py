@@ -47,6 +47,7 @@ def test_a_key_is_masked_wherever_it_stands(key, around):
         "{'client_secret': '«x»', 'tokens': 'kept', 'password': ['«y»']}",
         '{"arguments": "{\\"api_key\\": \\"«a\\\\\\"b»\\", \\"city\\": \\"Oslo\\"}"}',
         '<input type="hidden" name="csrfmiddlewaretoken" value="«abc»">',
+        '{"auth": "«x»", "Bearer": "«y»", "oauth": "kept", "author": "kept"}',
         '{"refresh_token": "«cut off',
         "https://example.com/callback#access_token=«abc»&state=1",
         '[{"name": "Authorization", "value": "«abc»"}, {"name": "Accept", "value": "*/*"}]',

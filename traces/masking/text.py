@@ -45,24 +45,10 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@\"'\\]{0,200}+:([^\s/\"'\\]{1,500})@")
 _NAME_HINTS = (
     *("assw", "assph", "ecret", "token", "Token", "ookie", "redential", "uthorization"),
     *("ASSW", "ASSPH", "ECRET", "TOKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
-    *(
-        "key",
-        "Key",
-        "KEY",
-        "pwd",
-        "Pwd",
-        "PWD",
-        "jwt",
-        "Jwt",
-        "JWT",
-        "otp",
-        "Otp",
-        "OTP",
-        "sig=",
-        "ignature=",
-        "auth=",
-        "sessionid=",
-    ),
+    *("key", "Key", "KEY", "pwd", "Pwd", "PWD", "jwt", "Jwt", "JWT", "otp", "Otp", "OTP"),
+    *("sig=", "ignature=", "auth=", "sessionid="),
+    # Common words, so only where they end a field's name.
+    *(name + end for name in ("auth", "Auth", "AUTH", "earer", "EARER") for end in "\"'\\"),
 )
 _NAME_END = re.compile(r"""[\w.%\[\]-]{0,80}+(?=(\\{0,7}["']) {0,8}+[:v,]|[ >=:\n])""", re.ASCII)
 _NAME_START = re.compile(r"[\w.%\[\]-]{0,80}+", re.ASCII)
