@@ -21,7 +21,7 @@ from traces.store.schema import POSTGRESQL_LOCK
 
 T = TypeVar("T")
 
-MAX_PARAMETERS = 30_000
+MAX_PARAMETERS = 2**14
 _ROWS_PER_INSERT = (128, 32, 8, 4, 2, 1)  # Few distinct statements, so that each is compiled once.
 _EPOCH = "epoch"
 
@@ -148,6 +148,8 @@ class Batch:
     ) -> list[Any]:
         rows, remaining = [], iter(values)
         while part := list(itertools.islice(remaining, MAX_PARAMETERS)):
+            # Up to a power of two: the driver keeps each length's compiled statement, and a long one is large.
+            part += part[-1:] * (2 ** (len(part) - 1).bit_length() - len(part))
             marks = ",".join(["%s"] * len(part))
             rows += self.sql(
                 f'{start} {table._meta.db_table} WHERE "{key}" IN ({marks}) AND {condition}',
