@@ -22,7 +22,7 @@ from traces.store.schema import POSTGRESQL_LOCK
 T = TypeVar("T")
 
 MAX_PARAMETERS = 2**14
-_ROWS_PER_INSERT = (128, 32, 8, 4, 2, 1)  # Few distinct statements, so that each is compiled once.
+_ROWS_PER_INSERT = (512, 128, 32, 8, 4, 2, 1)  # Few distinct statements, so that each is compiled once.
 _EPOCH = "epoch"
 
 

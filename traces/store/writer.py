@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from traces.store.pipeline import Pipeline
 
 MAX_QUEUED_BYTES = 128 * 1024 * 1024
-MAX_BATCH = 1000
+MAX_BATCH = 1024  # A full batch fills whole inserts.
 JOB_BYTES = 1500  # what a job weighs without its payload
 
 TICK_S = 0.015
