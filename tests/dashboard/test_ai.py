@@ -82,7 +82,8 @@ def test_without_traces_the_tab_says_how_to_enable_it(warlock, monkeypatch):
     answer = warlock.get("/api/ai")
     assert (answer["available"], answer["runs"]) == (False, [])
     assert "INSTALLED_APPS" in answer["message"]
-    assert answer["message"] in text_of(warlock.fetch("/ai", run="any"))
+    page = text_of(warlock.fetch("/ai", run="any"))
+    assert [sentence in page for sentence in answer["message"].split(". ")] == [True, True]
 
 
 def test_an_unusable_store_says_how_to_fix_it(warlock, tmp_path):

@@ -89,7 +89,7 @@ def test_results_come_in_pages(warlock, ask):
         older = re.search(r'rel="next" href="/__warlock(.*?)"', page)
         address = older and html.unescape(older[1])
     assert seen == list("43210")
-    assert b"Go to the newest" in warlock.fetch("/search", q="order", offset=50).content
+    assert b"Go to the first page" in warlock.fetch("/search", q="order", offset=50).content
 
 
 def test_marks_and_operators_stay_text(warlock, ask):

@@ -123,6 +123,7 @@ def test_routes_have_their_figures(client, warlock, db):
     assert [busiest["medianDuration"], busiest["p95Duration"]] == sorted(row["duration"] for row in rows)
     assert "n-plus-one" in busiest["findingKinds"] and "cost" not in busiest
     assert "route" not in unmatched and unmatched["clientErrors"] == 1
+    assert warlock.get("/api/routes", path="nowhere") == {"total": 0, "counted": 0, "routes": []}
 
 
 def test_a_request_is_announced_once_it_can_be_read(client, warlock):

@@ -76,7 +76,7 @@ def routes(where: RecordFilter) -> Json:
         newest = where.newest_first()[:ROUTES_FROM_NEWEST]
         # The ORM's row converters would take longer than the query.
         values = newest.values_list(*columns, "cost_partial", "finding_kinds", "run_finding_kinds")
-        cursor.execute(*values.query.get_compiler(connection=connection).as_sql())
+        cursor.execute(*values.query.get_compiler(connection=connection, elide_empty=False).as_sql())
         rows = cursor.fetchall()
         matching = count(where) if len(rows) == ROUTES_FROM_NEWEST else len(rows)
     for row in rows:
