@@ -54,6 +54,11 @@ def dumps(value: Any) -> bytes:
         return _encode(_mended(value))
 
 
+def whole_characters(text: str) -> str:
+    """Join surrogate pairs, and turn each half that is left into U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def split_object(data: bytes | Raw) -> dict[str, Raw] | None:
     """An object's members, undecoded; None for any other JSON value. Raises `ValueError` like `loads`."""
     try:
@@ -140,9 +145,7 @@ def _integer(text: str) -> int | str:
 
 def _mended(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
-        return (
-            value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        )
+        return whole_characters(value)
     if isinstance(value, msgspec.Struct):
         fields = zip(value.__struct_fields__, msgspec.structs.astuple(value), strict=True)
         return msgspec.structs.replace(value, **{name: _mended(field, depth + 1) for name, field in fields})

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from traces.formats.jsontext import dumps, loads
+from traces.formats.jsontext import dumps, loads, whole_characters
 
 Object = dict[str, Any]
 
@@ -68,6 +68,6 @@ def shown(value: Any) -> str:
 def parsed(text: str) -> Any:
     """The value that streamed JSON fragments spell, or their text if they were cut off."""
     try:
-        return loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode())
+        return loads(whole_characters(text).encode())
     except ValueError:
         return text

@@ -11,7 +11,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import AutoField, QuerySet
 
 from traces.context import new_id
-from traces.formats.jsontext import dumps, loads
+from traces.formats.jsontext import dumps, loads, whole_characters
 from traces.safety import guard
 from traces.store import limits, notices
 from traces.store.connection import session
@@ -28,9 +28,7 @@ _EPOCH = "epoch"
 
 def storable(text: str) -> str:
     """Text that every engine accepts: no NUL, and no half of a surrogate pair."""
-    if not text.isascii():
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text.replace("\0", "\ufffd")
+    return whole_characters(text).replace("\0", "\ufffd")
 
 
 class _Memory:
