@@ -12,6 +12,7 @@ from traces.masking import (
     mask_headers,
     mask_keys,
     mask_message,
+    mask_page,
     mask_text,
     mask_value,
     may_hold_secrets,
@@ -47,6 +48,13 @@ def test_a_key_is_masked_wherever_it_stands(key, around):
         "{'client_secret': '«x»', 'tokens': 'kept', 'password': ['«y»']}",
         '{"arguments": "{\\"api_key\\": \\"«a\\\\\\"b»\\", \\"city\\": \\"Oslo\\"}"}',
         '<input type="hidden" name="csrfmiddlewaretoken" value="«abc»">',
+        "<INPUT VALUE=«abc» Type=Password><input value='«a>b»' class=x\n name = 'new_password1' />",
+        '<meta content="«abc»" name="csrf-token"><input id="_csrf" data-a="«sk-ant-made-up-for-this»" value="«d»">',
+        '<textarea rows=2 name="private_key">«a "b" c»</textarea><input type=password value="«cut off»',
+        '{"html": "<input value=\\"«abc»\\" type=\\"password\\">", "cut": "<input type=password value=", "n": 1}',
+        "<pre>{&quot;token&quot;: &quot;«a&amp;b»&quot;, &quot;name&quot;: &quot;Ada&quot;}</pre>",
+        '{"pass": "«x»", "db_pass": "«y»", "passWord": "«z»", "newpwd": "«a»", "pw2": "«b»", "passcode": "«1»"}',
+        "/login?user=ada&pass=«1234»&pass_confirm=«abc»&pass_phrase=«d»",
         '{"auth": "«x»", "Bearer": "«y»", "oauth": "kept", "author": "kept"}',
         '{"refresh_token": "«cut off',
         "https://example.com/callback#access_token=«abc»&state=1",
@@ -73,11 +81,25 @@ def assert_masks_what_is_marked(mask, text):
         "Cookie: «sessionid=abc; theme=dark» was sent",
         "deploy --password «abc» --api-key '«a b»' --token --verbose",
         "[('password', '«abc»'), (b'authorization', b'«abc»'), ('name', 'Ada')], ['password', 'name']",
+        "user: ada pass: «hunter2», PASS=«swordfish»\npass: «swordfish»",
+        "First pass: compiling, pass=12 fail=0, bypass=cache",
         "The password was wrong, and its footprint: 3",
     ],
 )
 def test_a_message_loses_credentials_in_xml_cookies_options_and_pairs(text):
     assert_masks_what_is_marked(mask_message, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        """<body data-api-key="«abc»" data-token=«def»><script>const csrfToken = '«ghi»';</script>""",
+        "<p>Password: required. Token: «made-up-123» The secret: butter</p><secret>kept</secret>",
+        "data: user=ada&password=«swordfish»\n\ndata: password=«swordfish»\n\n",
+    ],
+)
+def test_a_page_loses_what_is_assigned_and_keeps_its_prose(text):
+    assert_masks_what_is_marked(mask_page, text)
 
 
 def test_a_prompts_xml_reads_as_written():
@@ -95,6 +117,9 @@ def test_a_prompts_xml_reads_as_written():
         '{"properties": {"password": {"type": "string"}}, "required": ["password"]}',
         "https://example.com:8000/a@b?monkey=1 and git@example.com:ada/shop.git",
         "A PEM file starts with -----BEGIN PRIVATE KEY----- and then has data.",
+        '{"pass": true, "a": {"pass": "Yes"}, "b": {"pass": 0.5}, "boarding_pass": "A12", "compass": "NW"}',
+        '<input type="submit" value="Go" name="reset_password"><input type=password><input name=q value=a>',
+        '<input type=password value="{{ form.password }}"><input type="password" value={password} />',
         'label = "password" if hidden else "text"',
     ],
 )
@@ -155,6 +180,9 @@ PIECES = [
     "@",
     "é",
     "1",
+    "<input type=password value=",
+    "<textarea name=token>",
+    "&quot;token&quot;: &quot;",
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 names = st.sampled_from(["password", "token", "api_key", "name"])
@@ -183,9 +211,24 @@ def test_a_secret_field_is_masked_however_deeply_it_is_quoted(name, text, depth)
     assert value == {name: MASK, "city": "Oslo"}
 
 
-@given(
-    st.lists(st.sampled_from(["api", "access", "key", "pwd", "secret", "token", "jwt", "cookie"]), max_size=3)
-)
+WORDS = [
+    "api",
+    "access",
+    "key",
+    "pwd",
+    "secret",
+    "token",
+    "jwt",
+    "cookie",
+    "pass",
+    "word",
+    "db",
+    "pw",
+    "csrf",
+]
+
+
+@given(st.lists(st.sampled_from(WORDS), max_size=3))
 def test_the_quick_check_misses_no_secret_name(words):
     for name in ("_".join(words), "".join(map(str.title, words)), "-".join(words).upper()):
         assert may_hold_secrets(name) or not is_secret(name)
@@ -193,7 +236,10 @@ def test_the_quick_check_misses_no_secret_name(words):
 
 @pytest.mark.parametrize(
     "unit",
-    ["key", "-sk-", " eyJaaaaaaaaa", "://a:", "token:", "<token a", "cookie: a", "-----BEGIN ", '"pwd":"\\'],
+    [
+        *("key", "-sk-", " eyJaaaaaaaaa", "://a:", "token:", "<token a", "cookie: a", "-----BEGIN "),
+        *('"pwd":"\\', '<input a="', "&quot;a&quot;: "),
+    ],
 )
 def test_hostile_text_is_masked_in_one_pass(unit):
     # A quadratic pattern would not get through this before the test's timeout.

@@ -7,11 +7,21 @@ from typing import Any
 MASK = "[redacted]"
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_AGAIN = r"( ?(confirm|confirmation|again|repeat|hash|new|old))?"
 _SECRET = re.compile(
-    r"(password|passwd|passphrase|secret)s?\b"
-    r"|\b(pwd|authorization|cookies?|credentials?|jwt|t?otp)$"
+    r"(pass(word|wd|phrase|code)|\bpass (word|phrase)|secret)s?\b"
+    rf"|(pwd|\bpswd?){_AGAIN}$"
+    r"|\b(authorization|cookies?|credentials?|jwt|t?otp|[cx]srf)$"
     r"|\b(api|access|private|auth|secret|signing|subscription|license|encryption|master) ?keys?$"
     r"|\b(api|access|auth|refresh) tokens$"
+)
+# `pass` is also a verdict and a ticket, so it counts only alone or beside a word that says whose it is.
+_SHORT = re.compile(
+    r"(^|\b(user|admin|root|login|account|auth|db|database|mysql|pg|postgres|redis|smtp|imap|e?mail|s?ftp|ssh"
+    rf"|proxy|wifi|key|store|new|old|current|confirm|repeat) ?)(pass|pw){_AGAIN}$"
+)
+_VERDICT = re.compile(
+    r"true|false|yes|no|ok|n/a|none|null|pass(ed)?|fail(ed)?|skip(ped)?|\d{1,3}([./]\d+)?%?", re.IGNORECASE
 )
 # Facts about a credential, as in `password_changed_at`.
 _ABOUT = re.compile(r"^(has|is|min|max|num)\b|\b(at|count|length|policy|required|type|label)$")
@@ -26,21 +36,25 @@ def _secrecy(name: str) -> str:
     words = " ".join(_WORDS.findall(name)).lower()
     if _SECRET.search(words) and not _ABOUT.search(words):
         return "always"
+    if _SHORT.search(words):
+        return "unless a verdict"
     is_token = words.endswith("token") and not _OF_A_MODEL.search(words)
     return "if text" if is_token or words in ("auth", "bearer") else "never"
 
 
 def is_secret(name: str, value: Any = "?") -> bool:
-    """Whether a field's name marks its value as a credential. `"token": 80` is a figure."""
+    """Whether a field's name marks its value as a credential. `"token": 80` and `"pass": "yes"` are not."""
     secrecy = _secrecy(name[-200:])
     if secrecy == "never" or value is None or value == "" or isinstance(value, bool):
         return False
+    if secrecy == "unless a verdict":
+        return isinstance(value, str) and not _VERDICT.fullmatch(value)
     return secrecy == "always" or not isinstance(value, int | float)
 
 
-def is_secret_parameter(name: str) -> bool:
+def is_secret_parameter(name: str, value: str = "?") -> bool:
     """The same for a URL or a form, where a bare `key` is one too."""
-    return name.lower() in _IN_URLS or is_secret(name)
+    return name.lower() in _IN_URLS or is_secret(name, value)
 
 
 @functools.lru_cache(maxsize=512)

@@ -4,6 +4,7 @@ One pass of a multi-pattern search finds the few places worth a look, and a patt
 pattern either looks at a bounded stretch or masks all that it read, so any text takes linear time.
 """
 
+import enum
 import functools
 import re
 from collections.abc import Callable
@@ -11,10 +12,23 @@ from urllib.parse import unquote_plus
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
+from traces.masking import markup
 from traces.masking.names import MASK, is_secret, is_secret_parameter
 
 Found = tuple[int, int, str] | None  # a stretch of the text, and what takes its place
 Rule = Callable[[str, int], Found]
+
+
+class _Reach(enum.IntEnum):
+    """How much a name may mask. Each level takes in those before it."""
+
+    URLS = 0
+    FIELDS = 1  # `"password": "x"`, and a form's fields
+    CODE = 2  # `password=x`, `password: "x"` and `password: hunter2`
+    ANY = 3  # `password: x` and `<password>x</password>`
+
+
+_URLS, _FIELDS, _CODE, _ANY = _Reach
 
 # A key never starts inside a word, but it may follow an escape such as `\n` or `%20`.
 _START = r"(?:(?<![A-Za-z0-9+])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
@@ -43,9 +57,10 @@ _AUTHORIZATION = re.compile(r"uthorization: *+(?i:basic|bearer|token) ++([\w.~+/
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"'\\]{0,200}+:([^\s/\"'\\]{1,500})@")
 
 _NAME_HINTS = (
-    *("assw", "assph", "ecret", "token", "Token", "ookie", "redential", "uthorization"),
-    *("ASSW", "ASSPH", "ECRET", "TOKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
-    *("key", "Key", "KEY", "pwd", "Pwd", "PWD", "jwt", "Jwt", "JWT", "otp", "Otp", "OTP"),
+    *("pass", "Pass", "ecret", "token", "Token", "ookie", "redential", "uthorization"),
+    *("PASS", "ECRET", "TOKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
+    *("key", "Key", "KEY", "pw", "Pw", "PW", "psw", "Psw", "PSW", "srf", "SRF"),
+    *("jwt", "Jwt", "JWT", "otp", "Otp", "OTP"),
     *("sig=", "ignature=", "auth=", "sessionid="),
     # Common words, so only where they end a field's name.
     *(name + end for name in ("auth", "Auth", "AUTH", "earer", "EARER") for end in "\"'\\"),
@@ -66,6 +81,7 @@ _OPTION = re.compile(r""" (?:(["'])|([^\s"'-][^\s"']*+))""")
 _COOKIES = re.compile(r""": ?((?:[\w.-]{1,100}+=[^\s;"']*+(?:; ?)?)++)""")
 _PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
 _ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))""")
+_UNLIKE_A_WORD = re.compile(r"(?=.{6})(?=.{0,100}[A-Za-z]).{0,100}?(?:\d|[^\W_][-_+/@#$%!*]\w|[a-z][A-Z])")
 
 
 @functools.cache
@@ -100,24 +116,27 @@ def _by_shape(start: str, rest: str) -> Rule:
     return rule
 
 
-def _by_name(text: str, at: int, fields: bool, assignments: bool) -> Found:
+def _by_name(text: str, at: int, reach: _Reach) -> Found:
     """The value after a name that has a hint at this place."""
     tail = _NAME_END.match(text, at)
-    if tail is None or not (assignments or tail[1] or text[tail.end()] == "="):
+    if tail is None or not (reach >= _CODE or tail[1] or text[tail.end()] == "="):
         return None
     end, before = tail.end(), text[max(at - 80, 0) : at][::-1]
     start = at - _NAME_START.match(before).end()  # type: ignore[union-attr]
     name, opener = text[start:end], text[start - 1 : start]
     if tail[1]:
-        if not (fields and opener == tail[1][-1] and is_secret(name)):
+        if not (reach >= _FIELDS and opener == tail[1][-1] and is_secret(name)):
             return None
-        is_paired = assignments and text.endswith(("(", "(b"), 0, start - 1)
+        is_paired = reach >= _CODE and text.endswith(("(", "(b"), 0, start - 1)
         match = _PAIRED.match(text, tail.end(1)) if is_paired else None
-        return _string(text, match.end(), 0, match[1]) if match else _field(text, name, tail.end(1))
-    if opener in ("?", "&") or text.endswith("&amp;", 0, start) or _starts_fragment(text, start):
-        match = _PARAMETER.match(text, end) if is_secret_parameter(unquote_plus(name)) else None
-        return match and (*match.span(1), MASK)
-    return _assigned(text, name, start, end) if assignments and is_secret(name) else None
+        found = _string(text, match.end(), 0, match[1]) if match else _field(text, name, tail.end(1))
+    elif opener in ("?", "&") or text.endswith("&amp;", 0, start) or _starts_fragment(text, start):
+        name = unquote_plus(name)
+        match = _PARAMETER.match(text, end) if is_secret_parameter(name) else None
+        found = match and (*match.span(1), MASK)
+    else:
+        found = _assigned(text, name, start, end, reach) if reach >= _CODE and is_secret(name) else None
+    return found if found and is_secret_parameter(name, text[found[0] : found[1]]) else None
 
 
 def _starts_fragment(text: str, start: int) -> bool:
@@ -125,17 +144,21 @@ def _starts_fragment(text: str, start: int) -> bool:
     return start > 1 and text[start - 1] == "#" and (text[start - 2] == "/" or text[start - 2].isalnum())
 
 
-def _assigned(text: str, name: str, start: int, end: int) -> Found:
+def _assigned(text: str, name: str, start: int, end: int, reach: _Reach) -> Found:
     """The value that XML, a cookie header, a command line or an assignment gives to a secret name."""
     if _TAG_START.search(text, max(start - 42, 0), start):
-        match = _ELEMENT.match(text, end)
+        match = _ELEMENT.match(text, end) if reach is _ANY else None
         return match and (*match.span(1 if match[1] else 2), MASK)
     if name.lower().endswith("cookie") and (match := _COOKIES.match(text, end)):
         return (*match.span(1), MASK)
     match = _ASSIGNMENT.match(text, end) or (_OPTION.match(text, end) if name.startswith("--") else None)
     if match and match[1]:
         return _string(text, match.end(), 0, match[1])
-    return (*match.span(2), MASK) if match and match[2] not in ("None", "True", "False", "null") else None
+    if match is None or match[2] in ("None", "True", "False", "null"):
+        return None
+    ends_a_phrase = name.lower() == "pass" and text[max(start - 2, 0) : start].removesuffix(" ").isalpha()
+    may_be_prose = text[end] != "=" and (reach is _CODE or ends_a_phrase)  # as in "first pass: done"
+    return None if may_be_prose and not _UNLIKE_A_WORD.match(match[2]) else (*match.span(2), MASK)
 
 
 def _field(text: str, name: str, at: int) -> Found:
@@ -165,7 +188,7 @@ _RULES: dict[str, Rule | None] = {
 }
 _RULE_LIST = list(_RULES.values())
 _search = BytesAhoCorasick(
-    [hint.encode() for hint in _RULES], MatchKind.LeftmostLongest, Implementation.ContiguousNFA
+    [hint.encode() for hint in (*_RULES, *markup.HINTS)], MatchKind.LeftmostLongest, Implementation.DFA
 ).find_matches_as_indexes
 
 
@@ -174,16 +197,21 @@ def _hints(text: str | bytes) -> list[tuple[int, int, int]]:
     return _search(memoryview(text.encode("latin-1", "replace") if isinstance(text, str) else text))
 
 
-def _mask(text: str, fields: bool, assignments: bool) -> str:
+def _mask(text: str, reach: _Reach) -> str:
+    if not (hints := _hints(text)):
+        return text
     pieces: list[str] = []
-    done = 0
-    for index, at, _ in _hints(text):
-        if at >= done:
+    done, has_markup = 0, False
+    for index, at, _ in hints:
+        if index >= len(_RULE_LIST):
+            has_markup = reach >= _FIELDS
+        elif at >= done:
             rule = _RULE_LIST[index]
-            if found := rule(text, at) if rule else _by_name(text, at, fields, assignments):
+            if found := rule(text, at) if rule else _by_name(text, at, reach):
                 pieces += (text[done : found[0]], found[2])
                 done = found[1]
-    return "".join([*pieces, text[done:]]) if pieces else text
+    text = "".join([*pieces, text[done:]]) if pieces else text
+    return markup.mask_markup(text) if has_markup else text
 
 
 def may_hold_secrets(text: str | bytes) -> bool:
@@ -193,14 +221,19 @@ def may_hold_secrets(text: str | bytes) -> bool:
 
 def mask_keys(text: str) -> str:
     """Mask known key shapes and the secrets in URLs, and nothing by a field's name: safe for tool schemas."""
-    return _mask(text, False, False)
+    return _mask(text, _URLS)
 
 
 def mask_text(text: str) -> str:
-    """Mask also the secret fields of any JSON that the text quotes. JSON text stays valid."""
-    return _mask(text, True, False)
+    """Mask also the secret fields of any JSON or HTML form that the text quotes. JSON text stays valid."""
+    return _mask(text, _FIELDS)
+
+
+def mask_page(text: str) -> str:
+    """Mask also assignments that cannot be prose: for pages and event streams, which mix the two."""
+    return _mask(text, _CODE)
 
 
 def mask_message(text: str) -> str:
-    """Mask also `password=hunter2` and `<password>`: for logs, errors and bodies. A prompt's may be prose."""
-    return _mask(text, True, True)
+    """Mask also `password: word` and `<password>`: for logs, errors and bodies. A prompt's may be prose."""
+    return _mask(text, _ANY)
