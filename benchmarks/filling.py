@@ -1,6 +1,6 @@
 """Fills a store with made-up runs and requests: python -m benchmarks.filling FOLDER RUNS [REQUESTS]
 
-`fill` writes through the store's own write path, so Django must be set up first, with a high enough MAX_REQUESTS.
+`fill` writes to an empty store through the store's own write path, so Django must be set up first, with a high enough MAX_REQUESTS.
 """
 
 import itertools
@@ -13,13 +13,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks import copying
+from benchmarks.copying import DAY_S
 from devtools.cli import stores
 from traces.formats.neutral import Error, Tokens
 from traces.runs.prices import Cost
 from traces.runs.records import SpanRecord
 from traces.runs.usage import Usage, usage_of
 
-DAY_S = 86400
+MAX_WRITTEN = 100_000
 PER_TRANSACTION = 500
 
 
@@ -59,16 +61,26 @@ FEATURES = [
 ]
 
 
-def fill(runs: int, requests: int = 0, *, days: float = 14, seed: int = 0) -> None:
+def fill(runs: int, requests: int = 0, *, days: int = 14, seed: int = 0) -> None:
     """Add records that started over the last `days`, oldest first. The same seed gives the same ids.
 
-    Run n is `run-<seed>-<n>`, and belongs to the request `request-<seed>-<n>` if it has a route.
+    Past `MAX_WRITTEN`, only the first day is written, and the others are copies of it.
     """
+    now = time.time()
+    if runs <= MAX_WRITTEN:
+        return _write(runs, requests, now, days * DAY_S, seed)
+    _write(runs // days, requests // days, now - (days - 1) * DAY_S, DAY_S, seed)
+    copying.repeat(seed, days - 1)
+    return _write(runs % days, requests % days, now, 1, seed + 1)
+
+
+def _write(runs: int, requests: int, until: float, over_s: float, seed: int) -> None:
+    """Run n is `run-<seed>-<n>`, and belongs to the request `request-<seed>-<n>` if it has a route."""
     from traces.store.batch import transaction
     from traces.store.run_writes import Runs
 
     chance, count = random.Random(seed), max(runs, requests)
-    starts = enumerate(_start_times(chance, count, days))
+    starts = enumerate(_start_times(chance, count, until, over_s))
     weights = list(itertools.accumulate(feature.weight for feature in FEATURES))
     while part := list(itertools.islice(starts, PER_TRANSACTION)):
         with transaction() as batch:
@@ -82,11 +94,11 @@ def fill(runs: int, requests: int = 0, *, days: float = 14, seed: int = 0) -> No
                     _request(chance, feature, f"request-{seed}-{number}", at, seconds)(batch)
 
 
-def _start_times(chance: random.Random, count: int, days: float) -> Iterator[float]:
+def _start_times(chance: random.Random, count: int, until: float, over_s: float) -> Iterator[float]:
     """Busier by day than by night."""
-    now, times = time.time(), []
+    times = []
     while len(times) < count:
-        at = now - chance.random() * days * DAY_S
+        at = until - chance.random() * over_s
         if chance.random() < 0.6 - 0.4 * math.cos(2 * math.pi * (at / DAY_S - 0.1)):
             times.append(at)
     return iter(sorted(times))
