@@ -1,5 +1,6 @@
 """A decision reaches the span that it concerns, and no other."""
 
+import contextlib
 import contextvars
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_denial_that_ended_its_loop_is_not_given_to_a_later_tool(warlock, prov
     ask(openai_client, [{"role": "user", "content": "Refund everything"}])
     traces.consent("call_1", "denied")
     answer_tool(openai_client, traces.tool("refund", call_id="call_1")(str) if timed else str)
-    assert consents(warlock) == [None]
+    assert consents(warlock) == ["denied", None]
 
 
 def test_a_consent_may_come_from_elsewhere_while_the_loop_waits(warlock, provider, openai_client):
@@ -64,3 +65,41 @@ def test_a_compaction_made_in_a_tool_is_its_agents(warlock, openai_client):
             traces.compaction(applied=True, input_tokens=9000, counting="estimate")
     [decision] = warlock.only_run()["root"]["attributes"]["compactions"]
     assert decision["tripIndex"] == 1
+
+
+@pytest.mark.parametrize("explicit", [False, True])
+@pytest.mark.parametrize("elsewhere", [False, True])
+@pytest.mark.parametrize(
+    ("decision", "status"), [("requested", "incomplete"), ("approved", "incomplete"), ("denied", "cancelled")]
+)
+def test_a_consent_shows_though_its_tool_never_ran(
+    decision, status, elsewhere, explicit, warlock, provider, openai_client
+):
+    provider.queue(ASKS)
+    with traces.run("desk") if explicit else contextlib.nullcontext():
+        ask(openai_client)
+        traces.consent("call_1", "requested")
+        if not elsewhere:
+            traces.consent("call_1", decision)
+    if elsewhere:
+        contextvars.Context().run(traces.consent, "call_1", decision)
+    [row], [tool] = warlock.runs(), spans(warlock.only_run(), "tool")
+    assert (tool["name"], tool["status"], tool["attributes"]["consent"]) == ("refund", status, decision)
+    assert (row["status"], row["toolCalls"]) == ("completed", 0)
+
+
+def test_a_consent_that_no_model_asked_for_shows_in_its_run(warlock):
+    with traces.run("desk"):
+        traces.consent("by-hand", "denied")
+    assert [(tool["name"], tool["status"]) for tool in spans(warlock.only_run(), "tool")] == [
+        ("by-hand", "cancelled")
+    ]
+
+
+def test_an_approved_tool_with_no_id_is_one_span_beside_its_denied_twin(warlock, provider, openai_client):
+    provider.queue(Answer(tool_calls=[ToolCall("refund", id="no"), ToolCall("refund", id="yes")]))
+    ask(openai_client)
+    traces.consent("no", "denied")
+    traces.consent("yes", "approved")
+    traces.tool("refund")(str)()
+    assert (consents(warlock), warlock.runs()[0]["toolCalls"]) == (["denied", "approved"], 1)

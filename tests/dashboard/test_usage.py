@@ -78,7 +78,7 @@ def test_the_page_states_what_it_covers_and_what_is_partial(warlock):
     collect_mixture()
     shown = text_of(warlock.fetch("/usage", since="2026-03-01T12:00:00Z", until="2026-03-01T12:00:10Z"))
     assert "2 runs with 4 model calls, started from 12:00:00 UTC to 12:00:10 UTC" in shown
-    assert "Cost $0.50 Some calls are unpriced partial" in shown
+    assert "Cost $0.50 Some calls or fees are unpriced partial" in shown
 
 
 def test_sketched_percentiles_state_their_error(warlock):

@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from tests.formats.wire import answer_of
 from traces.formats.neutral import Tokens
-from traces.runs.prices import Cost, price, provider_for
+from traces.runs.prices import Cost, price
+from traces.runs.providers import provider_for
 
 WHEN = datetime(2026, 12, 1, 12, tzinfo=UTC)
 OWN = {"own": {"input": 2, "output": 10, "cache_read": 0.2, "cache_write": 2.5}}
@@ -205,7 +206,8 @@ def test_the_host_names_the_provider(url, provider):
 def test_a_local_model_never_loads_the_price_list():
     code = """
 import sys
-from traces.runs.prices import Tokens, price, provider_for
+from traces.runs.prices import Tokens, price
+from traces.runs.providers import provider_for
 provider = provider_for("http://127.0.0.1:8080/v1/chat/completions", "openai-chat", {})
 assert price(Tokens(True, 1, 1), provider=provider, models=["m"], at=0, custom={}) is None
 assert "genai_prices" not in sys.modules

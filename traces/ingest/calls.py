@@ -8,17 +8,17 @@ from typing import Any
 from traces import conf
 from traces.capture.exchange import Exchange
 from traces.formats.neutral import Answer, Prompt
-from traces.ingest import fetches, local, loops, wire
+from traces.ingest import fetches, local, loops, strays, wire
 from traces.ingest.log import entries
 from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
 from traces.ingest.log.linking import Placed
 from traces.ingest.owners import owned
+from traces.ingest.pricing import price_call
 from traces.ingest.review import review
 from traces.masking import mask_text
-from traces.runs.prices import price, provider_for
+from traces.runs.providers import provider_for
 from traces.runs.records import Attempt, SpanRecord
-from traces.runs.usage import Usage, usage_of
 from traces.snapshot import clip
 from traces.store import reported
 from traces.store.batch import Batch
@@ -66,6 +66,7 @@ def prepare_call(exchange: Exchange) -> Write | None:
 def write_call(batch: Batch, call: Call, content: Content | None) -> None:
     call.span = local.admit(batch, call.span, call.exchange.call_site)
     placed = loops.place(batch, call)
+    strays.adopt(batch, placed)
     span, round_before = placed.span, placed.previous.span_id if placed.previous else None
     entry = entries.locate(batch, call, content, Placed(span, round_before))
     if content:
@@ -110,11 +111,11 @@ def _span(
         *("", exchange.span_id, "", "model", last.status, attempts[0].started_at, last.ended_at),
         provider=provider,
         model=models[0] if models else None,
-        usage=priced_usage(answer, provider, models, exchange.started_at),
         error=last.error,
         attempts=attempts,
         attributes={name: value for name, value in attributes.items() if value is not None},
     )
+    price_call(span, answer, models, exchange.url)
     return owned(span, exchange.scope, exchange.parent)
 
 
@@ -127,18 +128,3 @@ def _output_limit(parameters: dict[str, Any]) -> int | None:
 def _attempt(exchange: Exchange, answer: Answer) -> Attempt:
     status, error = wire.outcome(exchange, answer)
     return Attempt(exchange.started_at, wire.ended_at(exchange, answer), status, exchange.http_status, error)
-
-
-def priced_usage(answer: Answer, provider: str, models: list[str], at: float) -> Usage | None:
-    if answer.tokens is None:
-        return None
-    cost = price(
-        answer.tokens,
-        provider=provider,
-        models=models,
-        at=at,
-        custom=conf.current().prices,
-        service_tier=answer.service_tier,
-        reported=answer.reported_cost,
-    )
-    return usage_of(answer.tokens, cost)

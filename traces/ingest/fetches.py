@@ -12,7 +12,7 @@ from traces.store.run_writes import Runs, read_spans
 if TYPE_CHECKING:
     from traces.ingest.calls import Call
 
-_FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial")
+_FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial", "costOmits")
 
 
 def update(batch: Batch, fetch: "Call") -> SpanRecord | None:

@@ -117,6 +117,17 @@ def asker_of(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> Asked
     return waiting[0] if len(waiting) == 1 else None
 
 
+def still_asking(batch: Batch, call_id: str) -> list[Asked]:
+    """The recent calls, of any request, that await the result of a tool call with this id. The newest first."""
+    rows = batch.sql(
+        "SELECT data FROM (SELECT seq, data, answered FROM warlock_handoff ORDER BY seq DESC LIMIT %s) recent "
+        "WHERE NOT answered AND LENGTH(data) > 0 ORDER BY seq DESC",
+        [10 * MAX_CANDIDATES],
+        reads=[Handoff],
+    )
+    return [asked for (data,) in rows if call_id in dict((asked := _decode(data)).tools)]
+
+
 def _identities(history: History) -> list[bytes]:
     return [entry.identity for entry in history.entries if entry.identity]
 

@@ -11,11 +11,11 @@ from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Part, Tokens
 from traces.formats.reading import read_answer
 from traces.ingest import local
-from traces.ingest.calls import priced_usage
 from traces.ingest.loops import round_name
 from traces.ingest.owners import owned
+from traces.ingest.pricing import price_call
 from traces.masking import mask_text, mask_value
-from traces.runs.prices import provider_for
+from traces.runs.providers import provider_for
 from traces.runs.records import SpanRecord, safe_error
 from traces.snapshot import clip, text_of
 from traces.store.batch import Batch
@@ -46,10 +46,10 @@ def prepare_reported(call: ModelCall) -> Write:
         *(call.started_at, call.ended_at or call.started_at),
         provider=provider,
         model=models[0] if models else None,
-        usage=priced_usage(answer, provider or "", models, call.started_at),
         error=call.error and safe_error(*call.error),
         attributes=mask_value({name: value for name, value in attributes.items() if value is not None}),
     )
+    price_call(span, answer, models, reply.url or "")
     tools = [part for part in answer.parts if part.kind == "tool_call"]
     span.name = round_name(call.round, tools, span.status, truncated=span.is_truncated)
     return functools.partial(_write, span=owned(span, call.scope, call.parent), site=call.call_site)

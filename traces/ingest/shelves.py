@@ -52,6 +52,9 @@ class Shelf(Generic[T]):
             self._set(batch, key, [])
         return entries
 
+    def drop(self, batch: Batch, key: Hashable, entry: T) -> None:
+        self._set(batch, key, [other for other in self.look(batch, key) if other is not entry])
+
     def _set(self, batch: Batch, key: Hashable, entries: list[T]) -> None:
         changes: dict[object, list[T]] = batch.collector(_Journal).changes  # type: ignore[assignment]
         changes[self, key] = entries

@@ -2,17 +2,15 @@
 
 import functools
 
-from msgspec.structs import replace
-
 from traces.callsite import CallSite
-from traces.ingest import decisions, handoffs, local
+from traces.ingest import decisions, local, strays
 from traces.ingest.log import tools, turns
 from traces.ingest.owners import owned
 from traces.masking import mask_text, mask_value
 from traces.runs.records import SpanRecord, safe_error
 from traces.spans import Span
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
 from traces.store.writer import Write
 
 
@@ -42,18 +40,6 @@ def _write(batch: Batch, record: SpanRecord, after_call_id: str | None, site: Ca
     if record.type == "tool":
         tools.log_execution(batch, record, after_call_id)
         record = decisions.with_consent(batch, record, after_call_id)
-        if record.is_root and _join_loop(batch, record, after_call_id):
+        if record.is_root and strays.join_asker(batch, record, after_call_id):
             return
     batch.collector(Runs).add(record)
-
-
-def _join_loop(batch: Batch, tool: SpanRecord, after_call_id: str | None) -> bool:
-    """A tool timed outside any run joins the implicit run that asked for it."""
-    asked = handoffs.asker_of(batch, tool, after_call_id)
-    if asked is None:
-        return False
-    runs, inner = batch.collector(Runs), read_spans(batch, "trace_id", [tool.trace_id])
-    runs.remove(tool.trace_id)
-    for span in (*inner, tool):
-        runs.add(replace(span, trace_id=asked.trace_id, is_root=False), finishes=True)
-    return True

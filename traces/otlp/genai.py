@@ -24,7 +24,10 @@ _PROVIDERS = {
     "mistral": "mistral_ai",
 }
 # Attributes that are Warlock's own. Those that the app gave may hold anything, so they count as content.
-_OWN = ("round", "inferred", "implicit", "origin", "consent", "truncated", "usagePartial", "callSite")
+_OWN = (
+    *("round", "inferred", "implicit", "origin", "consent", "undispatched"),
+    *("truncated", "usagePartial", "costOmits", "callSite"),
+)
 _RENAMED = {
     "requestedModel": "gen_ai.request.model",
     "responseId": "gen_ai.response.id",

@@ -11,7 +11,8 @@ from traces.formats.values import as_count, as_list, as_text, as_word, objects
 from traces.masking import mask_text
 from traces.otlp.conventions import event_body, facts_of, structured, type_of
 from traces.otlp.spans import STATUS_ERROR, Attributes, Group, OtlpSpan
-from traces.runs.prices import price, provider_for
+from traces.runs.prices import price
+from traces.runs.providers import provider_for
 from traces.runs.records import SpanRecord, safe_error
 from traces.runs.reported import PLAIN
 from traces.runs.usage import Usage, usage_of

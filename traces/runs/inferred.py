@@ -1,4 +1,4 @@
-"""A tool may be seen twice: timed by the app or a framework, and inferred from the calls around it."""
+"""A tool may be seen several times: timed, inferred from the calls around it, and named by a consent."""
 
 from collections import defaultdict
 
@@ -11,6 +11,9 @@ def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
     """Drop each inferred tool that a timed one stands for. The timed one gains what only the wire showed."""
     if not any(span.type == "tool" for span in spans):
         return spans
+    if stand_ins := [span for span in spans if _is_stand_in(span)]:
+        others = without_duplicates([span for span in spans if not _is_stand_in(span)])
+        return _with_stand_ins(others, stand_ins)
     spans = _without_settled_requests(spans)
     tools = [span for span in spans if span.type == "tool"]
     timed: dict[tuple[str, object], list[SpanRecord]] = defaultdict(list)
@@ -30,6 +33,32 @@ def without_duplicates(spans: list[SpanRecord]) -> list[SpanRecord]:
         matched = {guess.span_id for guess in twins.values()}
         guesses = [guess for guess in guesses if guess.span_id not in matched]
     return [_merged(span, twins.get(span.span_id)) for span in spans if span.span_id not in matched]
+
+
+def _is_stand_in(span: SpanRecord) -> bool:
+    return "undispatched" in span.attributes and span.type == "tool" and not span.is_foreign
+
+
+def _with_stand_ins(spans: list[SpanRecord], stand_ins: list[SpanRecord]) -> list[SpanRecord]:
+    """A span that only shows a consent gives way to the tool's own, if there is one."""
+    positions: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, span in enumerate(spans):
+        if span.type == "tool":
+            call_id = span.attributes.get("callId")
+            positions[("name", span.name) if call_id is None else ("id", str(call_id))].append(at)
+    for stand_in in stand_ins:
+        known = stand_in.attributes
+        fitting = positions["id", str(known.get("callId"))]
+        if known.get("consent") == "approved":  # A tool that ran is not the one that was denied.
+            fitting = fitting or positions["name", stand_in.name]
+        found = next((at for at in fitting if spans[at].ended_at >= known.get("askedAt", 0)), None)
+        if found is None:
+            spans.append(stand_in)
+        else:
+            if "callId" not in spans[found].attributes:
+                fitting.remove(found)
+            spans[found] = _merged(spans[found], stand_in)
+    return sorted(spans, key=lambda span: span.started_at)
 
 
 def _without_settled_requests(spans: list[SpanRecord]) -> list[SpanRecord]:

@@ -7,10 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from traces.formats.neutral import Tokens
-from traces.runs.providers import provider_for
 from traces.runs.rates import Rates, custom_rates, listed_rates
-
-__all__ = ["Cost", "price", "provider_for"]
 
 _MILLION = Decimal(1_000_000)
 _SMALLEST_SHARE = Decimal("1e-12")

@@ -39,6 +39,10 @@ def provider_for(url: str, format: str, providers: Mapping[str, str]) -> str:
     return _listed_provider(address, host) or host or "unknown"
 
 
+def host_of(url: str) -> str:
+    return _host_and_port(url.partition("?")[0])[0]
+
+
 @lru_cache(maxsize=512)
 def _host_and_port(address: str) -> tuple[str, int | None]:
     address = address.strip()

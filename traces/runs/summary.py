@@ -123,7 +123,8 @@ def _attempt_json(index: int, attempt: Attempt) -> dict[str, Any]:
 
 
 def _is_dispatched(span: SpanRecord) -> bool:
-    return span.type == "tool" and span.attributes.get("consent") not in _NOT_DISPATCHED
+    refused = span.attributes.get("consent") in _NOT_DISPATCHED
+    return span.type == "tool" and not (refused or span.attributes.get("undispatched"))
 
 
 def _compactions(span: SpanRecord) -> list[dict[str, Any]]:

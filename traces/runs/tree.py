@@ -166,4 +166,8 @@ def _mark_cut_off(node: Node, is_root: bool = False) -> SpanRecord | None:
 def is_unpriced(call: SpanRecord) -> bool:
     if call.usage is None:  # A call that failed before any output is not billed.
         return call.status != "failed" or "timeToFirstToken" in call.attributes
-    return call.usage.cost is None or call.attributes.get("usagePartial") is True
+    return (
+        call.usage.cost is None
+        or call.attributes.get("usagePartial") is True
+        or "costOmits" in call.attributes
+    )

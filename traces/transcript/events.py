@@ -82,6 +82,7 @@ class Answered(Payload):
     waits: bool = False  # for tools, an approval or a later fetch
     findings: list[dict[str, Any]] = []
     keys: list[int] = []  # by which a later call finds this one; the first names the answer alone
+    cost_partial: bool = False  # its cost leaves out a fee
 
 
 class ToolEvent(Payload):

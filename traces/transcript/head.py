@@ -140,7 +140,7 @@ class Head(Struct, omit_defaults=True):
         is_refused = answer.status == "failed" and answer.time_to_first_token is None
         broke_off = answer.status in ("cancelled", "failed")  # and so has its opening counts at best
         if not (is_pending or (is_refused and not answer.usage)):
-            self.unpriced += broke_off or not (answer.usage and answer.usage.cost)
+            self.unpriced += broke_off or answer.cost_partial or not (answer.usage and answer.usage.cost)
         for tip in self.tips:
             if tip.call == answer.call and answer.keys:
                 tip.answer_key = answer.keys[0]

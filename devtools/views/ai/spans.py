@@ -24,6 +24,8 @@ MARKS = {
     "pending": ("pending", "info"),
     "unreadable": ("unreadable body", "warn"),
     "usagePartial": ("partial usage", "muted"),
+    "costOmits": ("fees left out", "muted"),
+    "undispatched": ("not seen to run", "muted"),
 }
 CACHE_TOKENS = {"cachedTokens": "cache read", "cacheWriteTokens": "cache write"}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}

@@ -82,7 +82,7 @@ def _cost(total: Figures, intervals: Sequence[Figures]) -> Chart:
     splits = [one["usage"].get("cost", {}) for one in intervals]
     series = [Series(*look, [split.get(key) for split in splits]) for key, look in COST_PARTS.items()]
     partial, priced = total["costPartial"], "cost" in total
-    note = "Some calls are unpriced" if partial else ""
+    note = "Some calls or fees are unpriced" if partial else ""
     if priced and not partial:
         note = f"{filters.money(total['cost'] / total['runs'])} a run"
     blank = "No price is known. Add one in PRICES." if partial else "No usage was reported."

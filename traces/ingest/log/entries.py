@@ -218,6 +218,7 @@ def _answer(
     answered = events.Answered(
         *(span.span_id, span.status, body.hash, elapsed_ms(span.started_at, span.ended_at)),
         *(span.model, span.provider, None if answer.pending else span.usage, span.error),
+        cost_partial="costOmits" in span.attributes,
         retries=max(len(span.attempts) - 1, 0),
         time_to_first_token=span.attributes.get("timeToFirstToken"),
         waits=(asks and span.status == "completed") or answer.pending or answer.finish_reason == "pause_turn",
