@@ -1,7 +1,7 @@
 import pytest
 
 from tests.formats.samples import SAMPLES
-from tests.formats.wire import answer_of, calls_of, counts_of, invoke_frames, message_of, prompt_of
+from tests.formats.wire import answer_of, calls_of, counts_of, invoke_frames, message_of, prompt_of, text_of
 
 SAMPLE = SAMPLES["anthropic"]
 
@@ -93,3 +93,20 @@ def test_on_bedrock_the_url_names_the_model_and_frames_carry_the_stream():
     prompt = prompt_of("anthropic", SAMPLE.request | {"model": None}, url)
     assert (prompt.model, prompt.stream) == ("us.anthropic.c", True)
     assert counts_of(answer_of("anthropic", invoke_frames(*SAMPLE.events))) == (30, 20)
+
+
+def test_the_block_that_an_answer_stopped_in_is_read_as_what_it_was_to_be():
+    call = {"type": "incomplete_tool_use", "tool_use_id": "c1", "name": "lookup", "partial_json": '{"ord'}
+    assert calls_of(answer_with(content=[], incomplete_content=[call])) == [("c1", "lookup", '{"ord')]
+    assert (
+        text_of(answer_with(content=[], incomplete_content=[{"type": "incomplete_text", "text": "H"}])) == "H"
+    )
+
+
+def test_blocks_that_share_an_index_are_all_kept():
+    events = [event | {"index": 0} if "index" in event else event for event in SAMPLE.events]
+    assert answer_of("anthropic", SAMPLE.frame(*events)).parts == answer_with().parts
+
+
+def test_a_gateways_own_cost_is_read():
+    assert answer_with(usage={"input_tokens": 1, "cost": 0.5}).reported_cost == 0.5

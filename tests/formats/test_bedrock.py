@@ -1,7 +1,16 @@
 import pytest
 
 from tests.formats.samples import SAMPLES
-from tests.formats.wire import answer_of, counts_of, invoke_frames, messages_of, prompt_of, text_of, tools_of
+from tests.formats.wire import (
+    answer_of,
+    aws_frame,
+    counts_of,
+    invoke_frames,
+    messages_of,
+    prompt_of,
+    text_of,
+    tools_of,
+)
 
 CONVERSE = SAMPLES["converse"]
 POINT = {"cachePoint": {"type": "default"}}
@@ -59,3 +68,14 @@ def test_a_guardrail_makes_the_answer_incomplete():
 def test_text_models_are_read_in_their_own_shapes(body):
     answer = answer_of("bedrock-invoke", body)
     assert (text_of(answer), counts_of(answer), answer.truncated) == ("Hi", (4, 2), True)
+
+
+def test_a_stream_keeps_an_image_and_a_text_that_shares_its_index_with_thinking():
+    deltas = [{"reasoningContent": {"text": "Hm"}}, {"text": "Hi"}, {"image": {"source": {"bytes": "AAAA"}}}]
+    frames = (aws_frame("contentBlockDelta", {"contentBlockIndex": 0, "delta": delta}) for delta in deltas)
+    found = answer_of(CONVERSE.format, b"".join(frames)).parts
+    assert [(part.kind, part.text or part.data) for part in found] == [
+        ("thinking", "Hm"),
+        ("text", "Hi"),
+        ("image", "AAAA"),
+    ]

@@ -99,3 +99,9 @@ def test_a_fetched_interaction_gives_its_status_and_leaves_out_its_input(word, s
     sample = SAMPLES["interactions"]
     answer = answer_of(sample.format, {"status": word, "steps": sample.request["input"] + sample.resent})
     assert (answer.status, answer.pending, text_of(answer)) == (status, pending, "Let me look.")
+
+
+def test_a_call_beside_an_empty_text_is_kept_and_an_unspecified_block_is_none():
+    body = chunk({"text": "", "functionCall": {"name": "lookup"}})
+    answer = answer_of("gemini", body | {"promptFeedback": {"blockReason": "BLOCK_REASON_UNSPECIFIED"}})
+    assert (calls_of(answer), answer.status) == ([(None, "lookup", "{}")], "completed")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.formats.samples import SAMPLES
-from tests.formats.wire import answer_of, calls_of, message_of, prompt_of, tools_of
+from tests.formats.wire import answer_of, calls_of, message_of, prompt_of, sse, tools_of
 
 RESPONSES = "openai-responses"
 
@@ -93,3 +93,10 @@ def test_a_last_event_without_output_leaves_the_streamed_items():
         answer_of(RESPONSES, sample.frame(*sample.events[:-1], last)).parts
         == answer_of(RESPONSES, sample.whole).parts
     )
+
+
+def test_a_stream_that_leaves_out_indexes_output_and_status_is_still_read():
+    calls = [{"type": "function_call", "id": f"f{n}", "call_id": f"c{n}", "name": "lookup"} for n in (1, 2)]
+    events = [{"type": "response.output_item.done", "item": call} for call in calls]
+    answer = answer_of(RESPONSES, sse(*events, {"type": "response.incomplete", "response": {}}))
+    assert ([call[0] for call in calls_of(answer)], answer.status) == (["c1", "c2"], "incomplete")

@@ -17,7 +17,9 @@ def attach(module: ModuleType) -> None:
     patch(LIBRARY, [Hook(module, "anthropic_messages", _request, "stream")])
 
 
-def _request(max_tokens: Any = None, messages: Any = None, model: Any = "", *_: Any, **options: Any) -> Any:
+def _request(
+    max_tokens: Any = None, messages: Any = None, model: Any = "", *_: Any, **options: Any
+) -> Watch | None:
     if not is_observed(parent := active_span()):
         return None
     provider, _slash, name = (text_of(model) or "").partition("/")
@@ -41,6 +43,7 @@ def _request(max_tokens: Any = None, messages: Any = None, model: Any = "", *_: 
 
 def _figures(response: dict[str, Any]) -> dict[str, Any]:
     blocks = [block for block in response.get("content") or () if isinstance(block, dict)]
-    tools = [{"type": "tool_use", "name": block["name"]} for block in blocks if block["type"] == "tool_use"]
+    uses = [block for block in blocks if block.get("type") in ("tool_use", "server_tool_use")]
+    tools = [{"type": block["type"], "name": block.get("name")} for block in uses]
     kept = {key: response.get(key) for key in ("id", "type", "role", "model", "stop_reason", "usage")}
     return dict(snapshot(kept | {"content": tools}))

@@ -24,6 +24,9 @@ _MINIMUMS = (
     (re.compile(r"gemini"), 4096),
     (re.compile(r""), 1024),
 )
+# Inside a string, the quotes would be escaped. SDKs resend an unset marker as null.
+_MARKER = re.compile(rb'"cache(?:_control|Point)"\s*:\s*\{')
+_TTL = re.compile(rb'"ttl"\s*:\s*"(\d{1,4})([mh])"')
 _NO_REASON = ("unavailable", "previous_message_not_found", "comparison_response_not_found")
 _PLACES = {
     "model": "the model changed",
@@ -156,20 +159,20 @@ def _needs_markers(sent: Sent) -> bool:
 
 
 def _markers(json: bytes) -> int:
-    # Inside a string, the closing quote would be escaped.
-    return json.count(b'"cache_control"') + json.count(b'"cachePoint"')
+    return len(_MARKER.findall(json))
 
 
 def _marks_only_history(sent: Sent, asking: Asking) -> bool:
     if not (_needs_markers(sent) and (markers := _markers(asking.body))):
         return False
-    on_last = "cache_control" in (sent.parameters or {})  # stands for a marker on the last message
+    # A marker among the parameters stands for one on the last message.
+    on_last = bool((sent.parameters or {}).get("cache_control"))
     return markers == on_last + sum(_markers(bytes(asking.messages[i])) for i in history_indexes(sent))
 
 
 def _lifetime_s(sent: Sent, body: bytes) -> float:
     if (sent.parameters or {}).get("prompt_cache_retention") == "24h":
         return 24 * 3600
-    if re.search(rb'"ttl":\s*"1h"', body):
-        return 3600
+    if asked := _TTL.findall(body):
+        return max(int(number) * (3600 if unit == b"h" else 60) for number, unit in asked)
     return 1800 if b'"prompt_cache_breakpoint"' in body else 300

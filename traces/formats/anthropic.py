@@ -3,14 +3,16 @@
 from typing import Any
 
 from traces.formats import parts
-from traces.formats.anthropic_content import read_content, read_tools
+from traces.formats.anthropic_content import read_content, read_tools, read_unfinished
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.endpoints import path_of
 from traces.formats.errors import fail
+from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Message, Prompt, Tokens
+from traces.formats.openai_usage import reported_cost
 from traces.formats.server_notes import describe_edits
 from traces.formats.values import (
     Object,
@@ -25,9 +27,6 @@ from traces.formats.values import (
     sum_counts,
 )
 
-_TRUNCATED = ("max_tokens", "model_context_window_exceeded")
-# A `refusal` is the provider's classifier stopping the answer, not the model declining in words.
-_STOPPED = (*_TRUNCATED, "refusal", "server_timeout", "schema_enforcement_failed")
 # Each kind of delta, and the field that it adds to.
 _DELTA_FIELDS = {
     "text_delta": "text",
@@ -80,8 +79,7 @@ def answer_from(events: Events) -> Answer:
             answer.unreadable = answer.unreadable or "The response has no content."
     _read_whole(message, answer)
     if ended and answer.status is None:
-        answer.truncated = answer.finish_reason in _TRUNCATED
-        answer.status = "incomplete" if answer.finish_reason in _STOPPED else "completed"
+        conclude(answer)
     return answer
 
 
@@ -89,7 +87,8 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
     """The message that a stream spells out, and whether its last event arrived."""
     message: Object = {}
     usage: Object = {}
-    blocks: dict[int | None, tuple[Object, dict[str, list[str]]]] = {}
+    blocks: list[tuple[Object, dict[str, list[str]]]] = []
+    open_pieces: dict[int | None, dict[str, list[str]]] = {}  # Some gateways give every block one index.
     ended, last_index = False, object()
     pieces: dict[str, list[str]] = {}
     for position, event in enumerate(events.items):
@@ -97,12 +96,16 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
         if kind == "content_block_delta":
             if event.get("index") != last_index:
                 last_index = event.get("index")
-                pieces = blocks.setdefault(as_count(last_index), ({"type": "text"}, {}))[1]
+                if as_count(last_index) not in open_pieces:
+                    blocks.append(({"type": "text"}, open_pieces.setdefault(as_count(last_index), {})))
+                pieces = open_pieces[as_count(last_index)]
             if _add_delta(pieces, event.get("delta")) and answer.first_token_offset is None:
                 events.note_output(answer, position)
         elif kind == "content_block_start":
             block, last_index = as_object(event.get("content_block")), object()
-            blocks[as_count(event.get("index"))] = block, {}
+            blocks.append((block, {}))
+            open_pieces[as_count(event.get("index"))] = blocks[-1][1]
+            message["model"] = as_object(block.get("to")).get("model") or message.get("model")  # a fallback
             if block.get("name") or block.get("text"):
                 events.note_output(answer, position)
         elif kind in ("message_start", "message_delta"):
@@ -113,7 +116,7 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
             fail(answer, event)
         else:
             ended = ended or kind == "message_stop"
-    content = [*objects(message.get("content")), *(_finished(*block) for block in blocks.values())]
+    content = [*objects(message.get("content")), *(_finished(*block) for block in blocks)]
     return message | {"usage": usage, "content": content}, ended
 
 
@@ -144,10 +147,12 @@ def _finished(block: Object, pieces: dict[str, list[str]]) -> Object:
 def _read_whole(message: Object, answer: Answer) -> None:
     usage = as_object(message.get("usage"))
     answer.id, answer.model = as_word(message.get("id")), as_word(message.get("model"))
-    unfinished = objects(message.get("incomplete_content"))
-    answer.parts = parts.joined(read_content(message.get("content")) + read_content(unfinished))
+    answer.parts = parts.joined(
+        read_content(message.get("content")) + read_unfinished(message.get("incomplete_content"))
+    )
     answer.finish_reason = as_word(message.get("stop_reason"))
     answer.tokens = _tokens(usage)
+    answer.reported_cost = reported_cost(usage)
     answer.service_tier = "fast" if usage.get("speed") == "fast" else as_word(usage.get("service_tier"))
     answer.compactions = sum(part.kind == "compaction" for part in answer.parts)
     edits = as_object(message.get("context_management")).get("applied_edits")
@@ -176,11 +181,19 @@ def _tokens(usage: Object) -> Tokens | None:
         billable=positive_counts(
             cache_write_1h_tokens=sum_counts(*long_writes),
             web_searches=as_object(usage.get("server_tool_use")).get("web_search_requests"),
+            declined_attempts=_declined_attempts(steps),
         ),
         region="us" if usage.get("inference_geo") == "us" else None,
         advisors=[(as_text(step.get("model")), used) for step in advice if (used := _tokens(step))],
     )
     return None if tokens.input is None and tokens.output is None else tokens
+
+
+def _declined_attempts(steps: list[Object]) -> int:
+    """The models that began an answer before a fallback took over. The counts are the last model's alone."""
+    spoke = [(step.get("type"), as_word(step.get("model"))) for step in steps if step.get("output_tokens")]
+    served = {model for kind, model in spoke if kind == "fallback_message"}
+    return len({model for kind, model in spoke if kind == "message"} - served) if served else 0
 
 
 FORMAT = Format(

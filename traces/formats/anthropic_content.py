@@ -4,11 +4,23 @@ from typing import Any
 
 from traces.formats import parts
 from traces.formats.neutral import Part, Tool
-from traces.formats.values import Object, as_list, as_object, as_text, as_word, shown
+from traces.formats.values import Object, as_list, as_object, as_text, as_word, objects, shown
 
 
 def read_content(content: Any) -> list[Part]:
     return [part for block in as_list(content) for part in _block(block)]
+
+
+def read_unfinished(content: Any) -> list[Part]:
+    """The block that an answer stopped in. It comes apart from the content, and under other names."""
+    return read_content(
+        [
+            block
+            | {"type": as_text(block.get("type")).removeprefix("incomplete_")}
+            | {"id": block.get("tool_use_id"), "input": block.get("partial_json")}
+            for block in objects(content)
+        ]
+    )
 
 
 def _block(block: Any) -> list[Part]:

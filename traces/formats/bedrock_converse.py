@@ -6,6 +6,7 @@ from traces.formats.body import Body
 from traces.formats.converse_content import read_content, read_message, read_tools
 from traces.formats.endpoints import path_of
 from traces.formats.errors import fail
+from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Prompt, Tokens
@@ -20,16 +21,6 @@ from traces.formats.values import (
     parsed,
     positive_counts,
     sum_counts,
-)
-
-_TRUNCATED = ("max_tokens", "model_context_window_exceeded")
-_STOPPED = (
-    *_TRUNCATED,
-    "guardrail_intervened",
-    "content_filtered",
-    "refusal",
-    "malformed_model_output",
-    "malformed_tool_use",
 )
 
 
@@ -66,12 +57,13 @@ def answer_from(events: Events) -> Answer:
     answer.parts = parts.joined(read_content(content))
     answer.finish_reason = as_word(response.get("stopReason"))
     answer.tokens = _tokens(as_object(response.get("usage")))
-    answer.service_tier = as_word(as_object(response.get("serviceTier")).get("type"))
+    is_optimized = as_object(response.get("performanceConfig")).get("latency") == "optimized"
+    tier = as_word(as_object(response.get("serviceTier")).get("type"))
+    answer.service_tier = "optimized" if is_optimized else tier
     router = as_object(as_object(response.get("trace")).get("promptRouter"))
     answer.model = as_word(router.get("invokedModelId"))
     if answer.status is None and ("stopReason" in response or "output" in response):
-        answer.status = "incomplete" if answer.finish_reason in _STOPPED else "completed"
-        answer.truncated = answer.finish_reason in _TRUNCATED
+        conclude(answer)
     elif not events.streamed:
         answer.unreadable = answer.unreadable or "The response has no output."
     return answer
@@ -80,11 +72,12 @@ def answer_from(events: Events) -> Answer:
 def _assemble(events: Events, answer: Answer) -> tuple[Object, list[Object]]:
     """A stream's closing fields, and its content blocks."""
     response: Object = {}
-    blocks: dict[int | None, list[Object]] = {}
+    blocks: dict[tuple[int | None, str], list[Object]] = {}  # Thinking and text may share an index.
     for position, event in enumerate(events.items):
         if update := as_object(event.get("contentBlockDelta") or event.get("contentBlockStart")):
             piece = as_object(update.get("delta") or update.get("start"))
-            blocks.setdefault(as_count(update.get("contentBlockIndex")), []).append(piece)
+            index = as_count(update.get("contentBlockIndex"))
+            blocks.setdefault((index, next(iter(piece), "")), []).append(piece)
             if answer.first_token_offset is None and any(piece.values()):
                 events.note_output(answer, position)
         elif event.get("error"):
@@ -105,6 +98,10 @@ def _finished(pieces: list[Object]) -> Object:
         return {"toolUse": uses[0] | {"input": parsed(text_of(uses, "input") or "{}")}}
     if results := members("toolResult"):
         return {"toolResult": results[0] | {"content": results[1:]}}
+    if images := members("image"):
+        # Each piece is padded, so only an image that came in one can be shown.
+        sources = [image["source"] for image in images if "source" in image]
+        return {"image": images[0] | {"source": sources[0] if len(sources) == 1 else None}}
     if thoughts := members("reasoningContent"):
         hidden = [thought for thought in thoughts if "redactedContent" in thought]
         return {

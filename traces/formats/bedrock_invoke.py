@@ -11,6 +11,7 @@ from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.endpoints import path_of
 from traces.formats.errors import fail
+from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Message, Prompt, Tokens, Tool
@@ -19,7 +20,6 @@ from traces.formats.values import Object, as_object, as_text, as_word, first_cou
 _INPUTS = ("prompt", "inputText", "texts", "message")
 _TEXTS = ("generation", "outputText", "text", "completion")
 _REASONS = ("stop_reason", "completionReason", "finish_reason")
-_TRUNCATED = ("length", "max_tokens")
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 _METRICS = "amazon-bedrock-invocationMetrics"
 
@@ -87,9 +87,7 @@ def _plain_answer(events: Events) -> Answer:
     answer.parts = parts.prose("".join(texts))
     ended = events.items and (not events.streamed or answer.finish_reason or _METRICS in events.items[-1])
     if ended and answer.status is None:
-        reason = (answer.finish_reason or "").lower()
-        answer.truncated = reason in _TRUNCATED
-        answer.status = "incomplete" if answer.truncated or reason == "content_filtered" else "completed"
+        conclude(answer)
     return answer
 
 

@@ -11,7 +11,7 @@ from traces.formats.body import Body
 from traces.formats.errors import fail
 from traces.formats.framing import EventReader, Events
 from traces.formats.gemini_content import read_message, read_parts, read_tools
-from traces.formats.gemini_usage import billed_searches, count_tokens, modality_counts
+from traces.formats.gemini_usage import count_tokens, grounding_counts, modality_counts
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Part, Prompt
 from traces.formats.values import Object, as_count, as_list, as_object, as_text, as_word, shown
@@ -44,7 +44,7 @@ class _Draft:
     blocks: list[Any] = field(default_factory=list)
     text: list[str] = field(default_factory=list)  # plain text after `blocks`
     finish_reason: str | None = None
-    queries: list[Any] = field(default_factory=list)
+    grounding: list[Object] = field(default_factory=list)
 
     def add(self, block: Any) -> None:
         if type(block) is dict and len(block) == 1 and type(text := block.get("text")) is str:
@@ -84,7 +84,7 @@ def read_answer(body: bytes, content_type: str) -> Answer:
     if drafts:
         answer.parts, *answer.other_choices = [draft.parts() for draft in drafts]
     answer.finish_reason = (drafts[0].finish_reason if drafts else None) or blocked
-    _read_usage(usage, answer, {shown(query) for draft in drafts for query in draft.queries if query})
+    _read_usage(usage, answer, [report for draft in drafts for report in draft.grounding])
     if answer.status is not None:
         return answer
     if not events.streamed and not (drafts or blocked or usage):
@@ -113,7 +113,7 @@ def _read_candidates(events: Events, answer: Answer) -> list[_Draft]:
             if (reason := candidate.finish_reason) and reason != "FINISH_REASON_UNSPECIFIED":
                 draft.finish_reason = _FINISH_NUMBERS.get(as_count(reason) or 0) or shown(reason)
             if candidate.grounding_metadata:
-                draft.queries += as_list(as_object(candidate.grounding_metadata).get("webSearchQueries"))
+                draft.grounding.append(as_object(candidate.grounding_metadata))
     return [drafts[index] for index in sorted(drafts)]
 
 
@@ -123,14 +123,16 @@ def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> tuple[Object, str |
     answer.model = as_word(next((chunk.model_version for chunk in chunks if chunk.model_version), None))
     blocked = None
     for chunk in [chunk for chunk in chunks if chunk.error or chunk.prompt_feedback]:
-        blocked = shown(as_object(chunk.prompt_feedback).get("blockReason")) or blocked
+        reason = shown(as_object(chunk.prompt_feedback).get("blockReason") or None)
+        if reason and not reason.endswith("UNSPECIFIED"):
+            blocked = reason
         if chunk.error:
             fail(answer, chunk.error)
     usages = (as_object(chunk.usage_metadata) for chunk in reversed(chunks))
     return next((usage for usage in usages if any(name.endswith("Count") for name in usage)), {}), blocked
 
 
-def _read_usage(usage: Object, answer: Answer, queries: set[str]) -> None:
+def _read_usage(usage: Object, answer: Answer, grounding: list[Object]) -> None:
     traffic = as_text(usage.get("trafficType")).partition("ON_DEMAND_")[2]
     answer.service_tier = (as_text(usage.get("serviceTier")) or traffic).lower() or None
     answer.tokens = count_tokens(
@@ -141,7 +143,7 @@ def _read_usage(usage: Object, answer: Answer, queries: set[str]) -> None:
         cached=usage.get("cachedContentTokenCount"),
     )
     if answer.tokens:
-        answer.tokens.billable = billed_searches(answer.model, len(queries)) | modality_counts(
+        answer.tokens.billable = grounding_counts(answer.model, grounding) | modality_counts(
             prompt=usage.get("promptTokensDetails"),
             cached=usage.get("cacheTokensDetails"),
             answer=usage.get("candidatesTokensDetails"),

@@ -72,13 +72,11 @@ def _place(holder: Any, path: str, value: Any) -> None:
 
 
 def _part(block: Object) -> list[Part]:
-    if "text" in block:
-        return parts.prose(block["text"], "thinking" if block.get("thought") else "text")
-    kind = next((name for name in block if name in _READERS), None)
-    if kind is not None:
-        return _READERS[kind](camel(block[kind]))
+    words = parts.prose(block.get("text"), "thinking" if block.get("thought") else "text")
+    if kind := next((name for name in block if name in _READERS), None):  # Gateways put a text beside these.
+        return words + _READERS[kind](camel(block[kind]))
     unknown = [name for name in block if not name.startswith("thought")]
-    return [parts.other(block, unknown[0])] if unknown else []
+    return [parts.other(block, unknown[0])] if unknown and "text" not in block else words
 
 
 def _function_call(call: Object) -> list[Part]:

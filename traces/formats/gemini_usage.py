@@ -3,7 +3,16 @@
 from typing import Any
 
 from traces.formats.neutral import Tokens
-from traces.formats.values import as_count, first_count, objects, positive_counts, sum_counts
+from traces.formats.values import (
+    Object,
+    as_count,
+    as_list,
+    first_count,
+    objects,
+    positive_counts,
+    shown,
+    sum_counts,
+)
 
 _MODALITIES = {"2": "image", "3": "video", "4": "audio", "image": "image", "video": "video", "audio": "audio"}
 
@@ -26,6 +35,22 @@ def modality_counts(*, prompt: Any, cached: Any, answer: Any) -> dict[str, int]:
                 count = first_count(detail.get("tokenCount"), detail.get("tokens"))
                 counts[f"{unit.format(modality)}_tokens"] = count
     return positive_counts(**counts)
+
+
+def grounding_counts(model: str | None, reports: list[Object]) -> dict[str, int]:
+    """The billed lookups in an answer's `groundingMetadata`, which a stream may repeat."""
+    if not reports:
+        return {}
+
+    def distinct(name: str) -> int:
+        return len({shown(query) for report in reports for query in as_list(report.get(name)) if query})
+
+    sources = (source for report in reports for source in objects(report.get("groundingChunks")))
+    return billed_searches(model, distinct("webSearchQueries")) | positive_counts(
+        image_searches=distinct("imageSearchQueries"),
+        retrievals=distinct("retrievalQueries"),
+        map_searches=int(any("maps" in source for source in sources)),
+    )
 
 
 def billed_searches(model: str | None, queries: int) -> dict[str, int]:

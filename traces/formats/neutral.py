@@ -74,11 +74,10 @@ class Tokens(Struct, omit_defaults=True, rename="camel"):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
-    billable: dict[str, int] = {}  # other units that carry a price, by genai-prices' names
+    billable: dict[str, int] = {}  # other units that carry a price, by genai-prices' names where it has them
     region: str | None = None  # where the provider says that it ran the model, which can change the price
-    advisors: list[
-        tuple[str, "Tokens"]
-    ] = []  # other models that the provider consulted: billed, not counted above
+    # Other models that the provider consulted: billed, and not counted above.
+    advisors: list[tuple[str, "Tokens"]] = []
 
 
 class Error(Struct):

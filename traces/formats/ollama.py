@@ -8,6 +8,7 @@ from traces.formats import parts
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.errors import fail
+from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Message, Part, Prompt, Tokens
@@ -77,19 +78,18 @@ def read_answer(body: bytes, content_type: str) -> Answer:
         fail(answer, last)
     elif last.get("done"):
         answer.finish_reason = as_word(last.get("done_reason"))
-        answer.truncated = answer.finish_reason == "length"
-        answer.status = "incomplete" if answer.truncated else "completed"
-        counts = [
-            as_count(last.get(name))
-            for name in ("prompt_eval_count", "eval_count", "prompt_eval_cached_count")
-        ]
-        given, generated, cached = counts
-        answer.tokens = (
-            None if given is None and generated is None else Tokens(True, given, generated, cached)
-        )
+        conclude(answer)
+        answer.tokens = _tokens(last)
     elif "done" not in last:
         answer.unreadable = "The response does not say whether it is done."
     return answer
+
+
+def _tokens(last: Object) -> Tokens | None:
+    given, generated = as_count(last.get("prompt_eval_count")), as_count(last.get("eval_count"))
+    if given is None and generated is None:
+        return None
+    return Tokens(True, given, generated, as_count(last.get("prompt_eval_cached_count")))
 
 
 def _whole_message(events: Events, answer: Answer) -> Object:

@@ -8,6 +8,7 @@ from traces.formats import parts
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.errors import fail
+from traces.formats.finishing import conclude
 from traces.formats.framing import EventReader, Events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Message, Prompt
@@ -15,9 +16,6 @@ from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_draft import Draft
 from traces.formats.openai_usage import read_usage
 from traces.formats.values import Object, as_count, as_object, as_word, objects
-
-_TRUNCATED = ("length", "model_length", "max_tokens", "model_context_window_exceeded")
-_STOPPED = (*_TRUNCATED, "content_filter", "sensitive", "insufficient_system_resource", "abort")
 
 
 class _Choice(Struct, gc=False):
@@ -145,16 +143,11 @@ def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> None:
 
 
 def _conclude(answer: Answer, events: Events, drafts: list[Draft]) -> None:
-    reason = (answer.finish_reason or "").lower()
     if not events.streamed and not any(chunk.choices is not None for chunk in events.items):
         answer.unreadable = answer.unreadable or "The response has no choices."
-    elif reason == "error":
-        fail(answer, "The provider ended the answer with an error.")
     # Some hosts never send `[DONE]`, and others never give a finish reason.
     elif events.done or not events.streamed or (drafts and all(draft.finish_reason for draft in drafts)):
-        # A host that blanks the reason (Snowflake) leaves a cut-off answer looking like a whole one.
-        answer.status = "incomplete" if reason in _STOPPED or answer.finish_reason == "" else "completed"
-        answer.truncated = reason in _TRUNCATED
+        conclude(answer)
 
 
 FORMAT = Format(

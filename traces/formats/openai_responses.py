@@ -13,7 +13,7 @@ from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Part, Prompt, Status
 from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_usage import read_usage
-from traces.formats.responses_items import read_item, read_message
+from traces.formats.responses_items import COMPACTIONS, read_item, read_message
 from traces.formats.server_notes import describe_edits
 from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, positive_counts
 
@@ -37,6 +37,7 @@ _DELTAS = {
 class _Event(Struct, gc=False):
     type: str = ""
     output_index: Any = None
+    item_id: Any = None
     delta: Any = None
     item: Any = None
     response: Any = None
@@ -92,7 +93,10 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
     ended = False
     for event in [event for event in events.items if event.delta is None]:
         response = as_object(event.response) or response
-        ended = ended or event.type in _LAST_EVENTS
+        if event.type in _LAST_EVENTS:
+            ended = True
+            if event.type != "response.done" and response.get("status") in (None, *_PENDING):
+                response["status"] = event.type.removeprefix("response.")  # Some hosts say it only there.
         if event.type == "error" or event.error:
             fail(answer, event.error or {"code": event.code, "message": event.message})
     # Some hosts leave the output out of the last event.
@@ -102,11 +106,13 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
 
 
 def _streamed_items(events: list[_Event]) -> list[Object]:
-    items: dict[int | None, Object] = {}
-    pieces: dict[tuple[int | None, str], list[str]] = {}
+    items: dict[int | str | None, Object] = {}
+    pieces: dict[tuple[int | str | None, str], list[str]] = {}
     finished = set()
     for event in events:
-        index = as_count(event.output_index)
+        index: int | str | None = as_count(event.output_index)
+        if index is None:
+            index = as_word(event.item_id or as_object(event.item).get("id"))
         if event.type in _DELTAS:
             pieces.setdefault((index, event.type), []).append(as_text(event.delta))
         elif event.type.startswith("response.output_item."):
@@ -125,7 +131,7 @@ def _streamed_items(events: list[_Event]) -> list[Object]:
 def _read_response(response: Object, answer: Answer) -> None:
     items = objects(response.get("output"))
     if response.get("object") == "response.compaction":  # the rest echoes the earlier messages
-        items = [item for item in items if item.get("type") == "compaction"]
+        items = [item for item in items if item.get("type") in COMPACTIONS]
     answer.id, answer.model = as_word(response.get("id")), as_word(response.get("model"))
     answer.parts = [part for item in items for part in read_item(item)]
     _mark_hosted_results(answer.parts)

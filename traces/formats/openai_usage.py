@@ -19,7 +19,7 @@ def read_usage(answer: Answer, usage: Object) -> None:
     # Google's and xAI's compatible endpoints count thoughts only in the total.
     if prompt is not None and total is not None and total - prompt > (output or 0):
         output = total - prompt
-    answer.reported_cost = _cost(usage)
+    answer.reported_cost = reported_cost(usage)
     answer.service_tier = answer.service_tier or as_word(usage.get("service_tier"))
     if prompt is None and output is None:
         return
@@ -40,13 +40,14 @@ def read_usage(answer: Answer, usage: Object) -> None:
         billable=positive_counts(
             input_audio_tokens=inputs.get("audio_tokens"),
             cache_audio_read_tokens=as_object(inputs.get("cached_tokens_details")).get("audio_tokens"),
+            cache_write_12h_tokens=as_object(inputs.get("cache_write_tokens_details")).get("ttl_12h_tokens"),
             output_audio_tokens=outputs.get("audio_tokens"),
             output_image_tokens=outputs.get("image_tokens"),
         ),
     )
 
 
-def _cost(usage: Object) -> Decimal | None:
+def reported_cost(usage: Object) -> Decimal | None:
     if (ticks := _money(usage.get("cost_in_usd_ticks"))) is not None:  # xAI
         return ticks / _TICKS_PER_USD
     cost = usage.get("cost")

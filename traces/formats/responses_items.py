@@ -7,6 +7,7 @@ from traces.formats.neutral import Message, Part
 from traces.formats.openai_content import read_content
 from traces.formats.values import Object, as_object, as_text, as_word, objects, shown
 
+COMPACTIONS = ("compaction", "compaction_summary")
 _CLIENT_TOOLS = ("function", "custom_tool", "computer", "local_shell", "shell", "apply_patch")
 _ARGUMENT_FIELDS = (
     "arguments",
@@ -40,7 +41,7 @@ def read_item(item: Object) -> list[Part]:
         thoughts = read_content(item.get("content")) or read_content(item.get("summary"))
         text = "\n\n".join(thought.text for thought in thoughts)
         return parts.prose(text, "thinking") or [Part(parts.HIDDEN_THINKING)]
-    if kind == "compaction":  # its summary is encrypted
+    if kind in COMPACTIONS:  # its summary is encrypted
         return [Part("compaction")]
     if kind.startswith("mcp_approval_"):
         return [_approval(kind, item)]

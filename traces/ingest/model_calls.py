@@ -7,6 +7,7 @@ from traces import conf
 from traces.callsite import CallSite
 from traces.capture.model_calls import ModelCall, Reply
 from traces.context import new_id
+from traces.formats.finishing import conclude
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Part, Tokens
 from traces.formats.reading import read_answer
@@ -30,6 +31,9 @@ def prepare_reported(call: ModelCall) -> Write:
     provider = text_of(reply.provider or call.provider)
     if reply.url:  # A local server that speaks OpenAI's format does not have OpenAI's prices.
         provider = provider_for(reply.url, "", conf.current().providers)
+    # A framework returns normally from an answer that the provider stopped.
+    status = (answer.status or call.status) if call.status == "completed" else call.status
+    error = call.error or (answer.error and (answer.error.type, answer.error.message))
     attributes: dict[str, Any] = {
         "reportedBy": call.framework,
         "callSite": call.call_site and str(call.call_site),
@@ -38,15 +42,16 @@ def prepare_reported(call: ModelCall) -> Write:
         "responseId": answer.id,
         "finishReason": answer.finish_reason,
         "timeToFirstToken": call.first_token_at and elapsed_ms(call.started_at, call.first_token_at),
-        "usagePartial": (call.status != "completed" and answer.tokens is not None) or None,
+        "truncated": answer.truncated or None,
+        "usagePartial": (status in ("failed", "cancelled") and answer.tokens is not None) or None,
         "round": call.round,
     }
     span = SpanRecord(
-        *(new_id(16), call.span_id, "", "model", call.status),
+        *(new_id(16), call.span_id, "", "model", status),
         *(call.started_at, call.ended_at or call.started_at),
         provider=provider,
         model=models[0] if models else None,
-        error=call.error and safe_error(*call.error),
+        error=error and safe_error(*error),
         attributes=mask_value({name: value for name, value in attributes.items() if value is not None}),
     )
     price_call(span, answer, models, reply.url or "")
@@ -61,13 +66,16 @@ def _answer(reply: Reply) -> Answer:
     if reply.anthropic is not None:
         return read_answer("anthropic", 200, "application/json", dumps(reply.anthropic))
     counts: dict[str, Any] = {name: count for name, count in reply.counts.items() if type(count) is int}
-    return Answer(
+    answer = Answer(
         id=text_of(reply.id),
         model=text_of(reply.model),
         parts=[Part("tool_call", name=text_of(name)) for name in reply.tools],
         finish_reason=text_of(reply.finish_reason),
         tokens=Tokens(True, **counts) if counts else None,
     )
+    if answer.finish_reason:
+        conclude(answer)
+    return answer
 
 
 def _write(batch: Batch, span: SpanRecord, site: CallSite | None) -> None:

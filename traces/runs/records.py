@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 from msgspec.structs import replace
 
+from traces.formats.finishing import LIMITS
 from traces.formats.neutral import Error
 from traces.masking import mask_message, mask_text
 from traces.runs.usage import Usage
@@ -20,7 +21,6 @@ TEXT_NOT_KEPT = "The message is not kept, since it may quote content."
 
 # An answer with one of these statuses is about the key or the quota, and was given without reading the prompt.
 _BEFORE_READING = (401, 429)
-_LIMIT_REASONS = frozenset({"length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"})
 
 
 class Attempt(Struct, omit_defaults=True, rename="camel"):
@@ -64,7 +64,7 @@ class SpanRecord(Struct, omit_defaults=True, rename="camel"):
     @property
     def is_truncated(self) -> bool:
         reason = self.attributes.get("finishReason")
-        return self.attributes.get("truncated") is True or str(reason).lower() in _LIMIT_REASONS
+        return self.attributes.get("truncated") is True or str(reason).lower() in LIMITS
 
 
 decode_span = Decoder(SpanRecord).decode

@@ -1,0 +1,105 @@
+"""A cost that leaves out a fee says so."""
+
+import pytest
+
+from example.provider import raw
+from tests.formats.wire import answer_of, named_sse
+from tests.runs.test_prices import WHEN
+from tests.support.api import spans
+from traces.runs.omissions import omitted_fees
+from traces.runs.providers import provider_for
+
+OPENAI, ANTHROPIC = "https://api.openai.com/v1", "https://api.anthropic.com/v1"
+GOOGLE, VERTEX = "https://generativelanguage.googleapis.com", "https://us-east5-aiplatform.googleapis.com"
+USAGE = {"input_tokens": 1000, "output_tokens": 10}
+LONG_WRITES = {"input_tokens_details": {"cache_write_tokens_details": {"ttl_12h_tokens": 5}}}
+
+
+def response(*tools, usage=USAGE, **fields):
+    output = [
+        {"type": f"{tool}_call", "id": tool, "server_label": tool == "mcp" and "wiki"} for tool in tools
+    ]
+    return "openai-responses", {"status": "completed", "output": output, "usage": usage, **fields}
+
+
+def message(*tools, **usage):
+    content = [{"type": "server_tool_use", "name": tool} for tool in tools]
+    return "anthropic", {"content": content, "usage": USAGE | usage}
+
+
+def generated(*parts, **grounding):
+    candidate = {"content": {"parts": parts}, "groundingMetadata": grounding}
+    return "gemini", {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 9}}
+
+
+def omitted(url, model, reply, **custom):
+    provider = provider_for(url, "", {})
+    return omitted_fees(
+        answer_of(*reply), url=url, provider=provider, models=[model], at=WHEN.timestamp(), custom=custom
+    )
+
+
+@pytest.mark.parametrize(
+    ("url", "model", "reply", "fees"),
+    [
+        (OPENAI, "gpt-5", response("web_search", "file_search", "mcp", "tool_search", "function"), []),
+        (OPENAI, "gpt-5", response("image_generation", "teleport"), ["image generation", "teleport"]),
+        (OPENAI, "gpt-5", response("code_interpreter", usage=USAGE | {"cost": 0.1}), []),
+        (OPENAI, "gpt-5", response(usage=USAGE | LONG_WRITES), ["12-hour cache writes"]),
+        (OPENAI, "gpt-5", response(service_tier="priority"), []),
+        (OPENAI, "gpt-4", response(service_tier="priority"), ["priority tier"]),
+        (OPENAI, "gpt-4o-search-preview", response(), ["web searches"]),
+        ("https://eu.api.openai.com/v1", "gpt-5.4", response(), ["regional surcharge"]),
+        ("https://eu.api.openai.com/v1", "gpt-5-mini", response(), []),
+        ("https://api.deepseek.com/v1", "deepseek-chat", response("web_search"), ["web searches"]),
+        (ANTHROPIC, "claude-opus-4-6", message("web_fetch", "bash_code_execution"), ["bash code execution"]),
+        (VERTEX, "claude-sonnet-4-5@20250929", message(), ["regional surcharge"]),
+        (VERTEX, "claude-sonnet-4@20250514", message(), []),
+        (VERTEX, "gemini-2.5-pro", generated({"executableCode": {}}, webSearchQueries=["a"]), []),
+        (GOOGLE, "gemini-3.5-flash", generated(groundingChunks=[{"maps": {}}]), ["map searches"]),
+    ],
+)
+def test_only_fees_with_no_rate_are_named(url, model, reply, fees):
+    assert omitted(url, model, reply) == fees
+
+
+def test_own_prices_cover_the_region_but_not_the_tools():
+    reply = response("code_interpreter", service_tier="priority")
+    assert omitted("https://eu.api.openai.com/v1", "mine", reply, mine={"input": 1}) == ["code interpreter"]
+
+
+def test_every_total_that_holds_the_call_is_partial(warlock, provider, openai_client):
+    warlock.configure(PROVIDERS={"127.0.0.1": "openai"})
+    provider.queue(raw(response("code_interpreter")[1]))
+    openai_client.responses.create(model="gpt-5", input="Plot it")
+    [call], runs = spans(warlock.only_run(), "model"), warlock.get("/api/ai")
+    assert call["attributes"]["costOmits"] == ["code interpreter"]
+    totals = [call, *runs["runs"], runs["aggregate"], *warlock.get("/api/conversations")["conversations"]]
+    assert [(total["cost"], total["costPartial"]) for total in totals] == [(0.00135, True)] * 4
+
+
+def test_a_stream_that_fell_back_is_the_serving_models(warlock, provider, anthropic_client):
+    warlock.configure(PROVIDERS={"127.0.0.1": "anthropic"})
+    first, second = {"model": "claude-opus-4-6"}, {"model": "claude-haiku-4-5"}
+    steps = [USAGE | first | {"type": "message"}, USAGE | second | {"type": "fallback_message"}]
+    events = named_sse(
+        {"type": "message_start", "message": first | {"role": "assistant", "content": [], "usage": USAGE}},
+        {
+            "type": "content_block_start",
+            "index": 0,
+            "content_block": {"type": "fallback", "from": first, "to": second},
+        },
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "end_turn"},
+            "usage": USAGE | {"iterations": steps},
+        },
+        {"type": "message_stop"},
+    )
+    provider.queue(raw(events, content_type="text/event-stream"))
+    request = {"max_tokens": 9, "messages": [{"role": "user", "content": "Hi"}]}
+    with anthropic_client.beta.messages.stream(**first, **request) as stream:
+        served_by = stream.get_final_message().model
+    [call] = spans(warlock.only_run(), "model")
+    assert (call["model"], call["cost"]) == (served_by, 0.00105)
+    assert call["attributes"]["costOmits"] == ["declined attempts"]
