@@ -1,15 +1,14 @@
 """`traces.collect`: takes a run that other code has traced."""
 
-import functools
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from traces import conf
 from traces.context import Scope, current_scope
 from traces.safety import guarded
 from traces.shapes import AiRun
 from traces.snapshot import snapshot
-from traces.store.writer import Write, writer
+from traces.store.writer import writer
 
 MAX_SPANS = 100_000
 
@@ -23,13 +22,19 @@ _SPAN_KEYS = (
 Flat = list[tuple[int | None, dict[str, Any]]]
 
 
+class Collected(NamedTuple):
+    run: dict[str, Any]
+    spans: Flat
+    scope: Scope | None
+
+
 @guarded
 def collect(trace: AiRun | Mapping[str, Any]) -> None:
     """Record a finished run. A later one with the same `traceId` replaces it."""
     if conf.capturing():
         run = _pick(trace, _RUN_KEYS)
         spans = _flatten(trace.get("root")) if run else []
-        writer.submit(functools.partial(_prepare, run, spans, current_scope.get()), 1000 * len(spans))
+        writer.submit(Collected(run, spans, current_scope.get()), 1000 * len(spans))
 
 
 def _pick(source: Any, keys: tuple[str, ...]) -> dict[str, Any]:
@@ -51,9 +56,3 @@ def _flatten(root: Any) -> Flat:
                 ]
             spans.append((parent, _pick(span, _SPAN_KEYS)))
     return spans
-
-
-def _prepare(run: dict[str, Any], spans: Flat, scope: Scope | None) -> Write | None:
-    from traces.ingest.collected import prepare_collected
-
-    return prepare_collected(run, spans, scope)

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.core.signals import setting_changed
 
 from traces.conf_values import PARSERS, Network
-from traces.otlp.destination import Destination
+from traces.destination import Destination
 
 # Only the app's own limits are saved in the store. A `warlock` command is a "tool", or a "reader" if it
 # must not write at all.

@@ -8,8 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from traces import editors
-from traces.otlp import destination
+from traces import destination, editors
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 

@@ -10,7 +10,7 @@ from traces.safety import guarded, hint
 from traces.shapes import Decision
 from traces.snapshot import snapshot, text_of
 from traces.spans import Span
-from traces.store.writer import Write, writer
+from traces.store.writer import writer
 
 
 @dataclass
@@ -24,11 +24,6 @@ class Decided:
     after_call_id: str | None = field(default_factory=last_call_id.get)
     at: float = field(default_factory=time.time)
 
-    def prepare(self) -> Write | None:
-        from traces.ingest.decisions import prepare_decision
-
-        return prepare_decision(self)
-
 
 @guarded
 def consent(call_id: str, decision: Decision) -> None:
@@ -39,7 +34,7 @@ def consent(call_id: str, decision: Decision) -> None:
     if word not in get_args(Decision):
         hint(f"traces.consent ignored the decision {word!r}. Use one of {', '.join(get_args(Decision))}.")
         return
-    writer.submit(Decided("consent", {"callId": text_of(call_id), "decision": word}).prepare)
+    writer.submit(Decided("consent", {"callId": text_of(call_id), "decision": word}))
 
 
 @guarded
@@ -57,4 +52,4 @@ def compaction(
     given = {"inputTokens": input_tokens, "counting": counting, "reason": reason, "replaced": replaced}
     details = {"type": "applied" if applied else "skipped"}
     details |= snapshot({name: value for name, value in given.items() if value is not None})
-    writer.submit(Decided("compaction", details).prepare)
+    writer.submit(Decided("compaction", details))

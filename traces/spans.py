@@ -10,7 +10,7 @@ from traces.context import current_scope, last_call_id, new_id
 from traces.safety import guarded, hint
 from traces.shapes import Status
 from traces.snapshot import describe, is_opaque, snapshot, status_of, text_of
-from traces.store.writer import Write, writer
+from traces.store.writer import writer
 
 # The open spans of this process, by id.
 open_spans: dict[str, "Span"] = {}
@@ -78,17 +78,12 @@ class Span:
         if self.calls:
             self._keep()
         if self.is_kept:
-            writer.submit(self._prepare)
+            writer.submit(self)
 
     def _keep(self) -> None:
         span: Span | None = self
         while span is not None and not span.is_kept:
             span.is_kept, span = True, span.parent
-
-    def _prepare(self) -> Write | None:
-        from traces.ingest.spans import prepare_span
-
-        return prepare_span(self)
 
 
 def _id(name: str, value: object) -> str | None:

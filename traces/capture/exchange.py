@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from traces import conf
 from traces.callsite import locate
@@ -13,10 +13,7 @@ from traces.formats.endpoints import Endpoint, match
 from traces.safety import guarded
 from traces.shapes import Status
 from traces.snapshot import describe, status_of
-from traces.store.writer import Job, Write, writer
-
-if TYPE_CHECKING:
-    from traces.formats.neutral import Prompt
+from traces.store.writer import writer
 
 MAX_RESPONSE_BYTES = 64 * 1024 * 1024
 
@@ -131,26 +128,15 @@ class Exchange:
     def release(self) -> None:
         """Let go of one hold. Without any, the exchange goes to the writer."""
         if self._holds.pop():
-            size = len(self.body) + MAX_RESPONSE_BYTES - self._room
-            unfinished.hand_over(self, Job(self.last_seen_at(), size, self._prepare))
+            unfinished.hand_over(self, len(self.body) + MAX_RESPONSE_BYTES - self._room)
 
     def last_seen_at(self) -> float:
         return self.chunk_times[-1] if self.chunk_times else self.started_at
 
-    def _prepare(self) -> Write | None:
-        from traces.ingest.calls import prepare_call
-
-        try:
-            return prepare_call(self)
-        finally:  # A request's timeline may keep these objects for long.
-            for attempt in (*self.earlier, self):
-                attempt.body, attempt.chunks, attempt.headers, attempt.earlier = b"", [], (), []
-
-    def prompt(self) -> "Prompt | None":
-        """The parsed request, if it is a call. Only the writer asks."""
-        from traces.ingest.wire import read_request
-
-        return None if self.endpoint is None or self.endpoint.fetch else read_request(self)[1]
+    def drop_bytes(self) -> None:
+        """Once the writer has read them. A request's timeline may keep this object for long."""
+        for attempt in (*self.earlier, self):
+            attempt.body, attempt.chunks, attempt.headers, attempt.earlier = b"", [], (), []
 
 
 def _endpoint_of(method: str, url: str) -> Endpoint | None:

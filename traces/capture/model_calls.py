@@ -12,7 +12,7 @@ from traces.context import current_scope, current_span, framework_call, last_cal
 from traces.shapes import Status
 from traces.snapshot import describe, snapshot, status_of
 from traces.spans import Span
-from traces.store.writer import Write, writer
+from traces.store.writer import writer
 
 
 @dataclass
@@ -76,12 +76,7 @@ class ModelCall:
         if self.parent:
             self.parent.calls += 1
             self.round = _next_round(self.parent, asks_for_tools=bool(self.reply.tools))
-        writer.submit(self._prepare)
-
-    def _prepare(self) -> Write | None:
-        from traces.ingest.model_calls import prepare_reported
-
-        return prepare_reported(self)
+        writer.submit(self)
 
 
 def _next_round(span: Span, *, asks_for_tools: bool) -> int:

@@ -2,15 +2,15 @@
 
 import functools
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from traces import conf
+from traces.callsite import CallSite
 from traces.capture.exchange import Exchange
 from traces.formats.neutral import Answer, Prompt
 from traces.ingest import fetches, local, loops, strays, wire
+from traces.ingest.call import ModelCall
 from traces.ingest.log import entries
-from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
 from traces.ingest.log.linking import Placed
 from traces.ingest.owners import owned
@@ -29,14 +29,14 @@ from traces.transcript.history import History
 _OUTPUT_LIMIT = re.compile(r"(max_?(completion|output)?_?tokens|num_predict)$", re.IGNORECASE)
 
 
-@dataclass(kw_only=True)
-class Call(ModelCall):
-    """A call that was seen on the wire."""
-
-    exchange: Exchange
-
-
 def prepare_call(exchange: Exchange) -> Write | None:
+    try:
+        return _prepare(exchange)
+    finally:
+        exchange.drop_bytes()
+
+
+def _prepare(exchange: Exchange) -> Write | None:
     assert exchange.endpoint
     body, prompt = wire.read_request(exchange)
     if prompt is None:
@@ -46,8 +46,7 @@ def prepare_call(exchange: Exchange) -> Write | None:
     answer, first_token_at = wire.read_response(exchange)
     format = exchange.endpoint.format
     span = _span(exchange, format, prompt, answer, first_token_at)
-    call = Call(
-        exchange=exchange,
+    call = ModelCall(
         format=format,
         body=body,
         prompt=prompt,
@@ -59,12 +58,12 @@ def prepare_call(exchange: Exchange) -> Write | None:
         after_call_id=exchange.after_call_id,
     )
     if exchange.endpoint.fetch:
-        return functools.partial(_write_fetch, call=call)
-    return functools.partial(write_call, call=call, content=entries.prepare(call))
+        return functools.partial(_write_fetch, call=call) if (exchange.http_status or 0) < 300 else None
+    return functools.partial(_write_call, call=call, content=entries.prepare(call), site=exchange.call_site)
 
 
-def write_call(batch: Batch, call: Call, content: Content | None) -> None:
-    call.span = local.admit(batch, call.span, call.exchange.call_site)
+def _write_call(batch: Batch, call: ModelCall, content: Content | None, site: CallSite | None) -> None:
+    call.span = local.admit(batch, call.span, site)
     placed = loops.place(batch, call)
     strays.adopt(batch, placed)
     span, round_before = placed.span, placed.previous.span_id if placed.previous else None
@@ -77,7 +76,7 @@ def write_call(batch: Batch, call: Call, content: Content | None) -> None:
     reported.note_seen(batch, call.span)
 
 
-def _write_fetch(batch: Batch, call: Call) -> None:
+def _write_fetch(batch: Batch, call: ModelCall) -> None:
     if span := fetches.update(batch, call):
         entries.append_fetched(batch, call, span)
 

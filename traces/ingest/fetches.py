@@ -1,23 +1,19 @@
 """Fetching or cancelling a response is not a call: it updates the call that created the response."""
 
-from typing import TYPE_CHECKING
-
 from msgspec.structs import replace
 
 from traces.ingest import loops
+from traces.ingest.call import ModelCall
 from traces.runs.records import SpanRecord
 from traces.store.batch import Batch
 from traces.store.run_writes import Runs, read_spans
 
-if TYPE_CHECKING:
-    from traces.ingest.calls import Call
-
 _FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial", "costOmits")
 
 
-def update(batch: Batch, fetch: "Call") -> SpanRecord | None:
+def update(batch: Batch, fetch: ModelCall) -> SpanRecord | None:
     """The call as updated, if it is kept and was still waiting for this news."""
-    if not fetch.answer.id or fetch.answer.status is None or (fetch.exchange.http_status or 0) >= 300:
+    if not fetch.answer.id or fetch.answer.status is None:
         return None
     calls = read_spans(batch, "response_id", [fetch.answer.id])
     if not calls or not _is_waiting(calls[-1]):

@@ -1,22 +1,19 @@
 """Finds the run that a call belongs to, and the tools that ran between it and the call before."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from traces.context import new_id
 from traces.formats.neutral import Part
 from traces.ingest import decisions, handoffs
+from traces.ingest.call import ModelCall
 from traces.ingest.handoffs import Asked
-from traces.masking import mask_text
+from traces.ingest.tool_calls import pair, tool_name
 from traces.runs.records import SpanRecord, safe_error
-from traces.snapshot import clip
 from traces.store.batch import Batch
 from traces.store.run_writes import Runs
 from traces.transcript.history import History
-
-if TYPE_CHECKING:
-    from traces.ingest.calls import Call
 
 MAX_NAMED_TOOLS = 3
 
@@ -27,7 +24,7 @@ class Placed(NamedTuple):
     tools: list[SpanRecord]  # inferred
 
 
-def place(batch: Batch, call: "Call") -> Placed:
+def place(batch: Batch, call: ModelCall) -> Placed:
     """Find the call's run: the explicit one around it, the loop that it continues, or its own."""
     found = handoffs.claim(batch, call)
     previous = found.asked if found else None
@@ -46,21 +43,21 @@ def place(batch: Batch, call: "Call") -> Placed:
     return Placed(span, previous, tools)
 
 
-def store(batch: Batch, call: "Call", placed: Placed) -> None:
-    (span, previous, tools), explicit = placed, call.exchange.parent is not None
+def store(batch: Batch, call: ModelCall, placed: Placed) -> None:
+    (span, previous, tools), explicit = placed, call.span.parent_id is not None
     runs = batch.collector(Runs)
     runs.add(span, finishes=not explicit, starts=not (explicit or previous))
     for tool in tools:
         runs.add(tool)
-    decisions.adopt_compactions(batch, span, call.exchange.after_call_id)
+    decisions.adopt_compactions(batch, span, call.after_call_id)
     hand_off(batch, call, span)
 
 
-def hand_off(batch: Batch, call: "Call", span: SpanRecord) -> None:
+def hand_off(batch: Batch, call: ModelCall, span: SpanRecord) -> None:
     handoffs.leave(batch, call, span, [(part.id, tool_name(part)) for part in call.tool_calls])
 
 
-def name_of(call: "Call", round: int) -> str:
+def name_of(call: ModelCall, round: int) -> str:
     if "embed" in call.format:
         return "Embeddings"
     return round_name(round, call.tool_calls, call.span.status, truncated=call.answer.truncated)
@@ -75,10 +72,6 @@ def round_name(round: int, tool_calls: list[Part], status: str, *, truncated: bo
     endings = {"completed": "answer", "incomplete": "unfinished answer"}
     result = "cut-off answer" if truncated else endings.get(status, f"{status} call")
     return f"Round {round} → {result}" if round > 1 else result.capitalize()
-
-
-def tool_name(part: Part) -> str:
-    return clip(mask_text(part.name or "unnamed tool"), 200)
 
 
 def _infer_tools(
@@ -106,29 +99,3 @@ def _infer_tools(
             )
         tools.append(tool)
     return tools
-
-
-def pair(
-    asked: list[tuple[str | None, str]], results: list[Part], resent: list[Part]
-) -> list[tuple[int, Part]]:
-    """Match results to requests: by id, then by name, then in order where the wire has neither.
-
-    Gives each answered request's position, with its result. Those that match none are left in `results`.
-    `resent` is the answer as the history has it, which names the tools of an app that rewrites their ids.
-    """
-    names = {part.id: part.name for part in resent if part.kind == "tool_call" and part.id}
-    found: dict[int, Part] = {}
-    for rule in ("id", "name", "order"):
-        for position, (call_id, name) in enumerate(asked):
-            fitting = (i for i, result in enumerate(results) if _fits(rule, call_id, name, result, names))
-            if position not in found and (index := next(fitting, None)) is not None:
-                found[position] = results.pop(index)
-    return sorted(found.items())
-
-
-def _fits(rule: str, call_id: str | None, name: str, result: Part, names: dict[str, str | None]) -> bool:
-    if rule == "id":
-        return bool(call_id) and result.id == call_id and result.name in (None, name)
-    if rule == "name":
-        return (result.name or names.get(result.id or "")) == name
-    return not (result.name or (call_id and result.id))

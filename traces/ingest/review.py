@@ -13,9 +13,9 @@ from traces import conf
 from traces.findings import tools
 from traces.findings.cache import Asking, Cached, cache_miss
 from traces.formats.jsontext import dumps
-from traces.ingest.log.call import ModelCall
+from traces.ingest.call import ModelCall
 from traces.ingest.log.entries import Entry
-from traces.ingest.loops import tool_name
+from traces.ingest.tool_calls import tool_name
 from traces.runs.findings import Finding
 from traces.runs.prices import price
 from traces.safety import guarded

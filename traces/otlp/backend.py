@@ -7,7 +7,7 @@ import http.client
 from contextlib import closing
 from urllib.parse import urlsplit
 
-from traces.otlp.destination import Destination
+from traces.destination import Destination
 from traces.otlp.spans import JSON, PROTOBUF, Group, Malformed, MissingExtra, encoding
 
 MAX_ANSWER_BYTES = 64 * 1024

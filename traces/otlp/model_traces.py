@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from traces import conf
 from traces.formats import reading
+from traces.ingest.call import ModelCall
 from traces.ingest.log import entries, tools
-from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content
 from traces.ingest.log.linking import Placed
 from traces.otlp.messages import FORMAT, content_of

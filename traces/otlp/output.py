@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from traces import conf
-from traces.otlp.destination import Destination
+from traces.destination import Destination
 from traces.otlp.spans import STORE_ID, Group, OtlpSpan
 from traces.runs.tree import Node
 from traces.safety import guard, hint

@@ -16,8 +16,8 @@ from traces.safety import guard, logger
 from traces.store.exits import call_at_exit
 
 if TYPE_CHECKING:
+    from traces.pipeline import Pipeline
     from traces.store.batch import Batch
-    from traces.store.pipeline import Pipeline
 
 MAX_QUEUED_BYTES = 128 * 1024 * 1024
 MAX_BATCH = 1024  # A full batch fills whole inserts.
@@ -39,7 +39,7 @@ Prepare = Callable[[], Write | None]
 class Job(NamedTuple):
     at: float
     size: int
-    prepare: Prepare
+    work: object  # what a hook captured, or a `Prepare`: see `traces.pipeline`
 
 
 class Poller(NamedTuple):
@@ -50,6 +50,8 @@ class Poller(NamedTuple):
 
 
 class Writer:
+    load_pipeline: Callable[[], type["Pipeline"]]  # given by `traces`, and called on the writer's thread
+
     def __init__(self) -> None:
         self.pollers: list[Poller] = []
         self.before_exit: list[Callable[[], None]] = []
@@ -71,14 +73,14 @@ class Writer:
         self._paused_by: int | None = None
         self._failing_since: float | None = None
 
-    def submit(self, prepare: Prepare, size: int = 0) -> None:
+    def submit(self, work: object, size: int = 0) -> None:
         """Queue a job that holds about `size` bytes. A full queue drops it, and counts that."""
         size += JOB_BYTES
         if self._queued_bytes and self._queued_bytes + size > MAX_QUEUED_BYTES:
             self.losses["the queue was full"] += 1
             return
         self._queued_bytes += size
-        self._jobs.append(Job(time.time(), size, prepare))
+        self._jobs.append(Job(time.time(), size, work))
         if self._asleep:
             self.wake()
 
@@ -143,19 +145,18 @@ class Writer:
         while True:
             self._rest(delay, idle=time.monotonic() - active_at > AWAKE_S)
             with self._working, guard("the writer"):
-                pipeline = pipeline or self._load_pipeline()
+                pipeline = pipeline or self._make_pipeline()
                 count = self._work(pipeline)
                 if count or pipeline.is_waiting() or any(poller.is_waiting() for poller in self.pollers):
                     active_at = time.monotonic()
                 delay = RETRY_S if self.problem else _pause_after(count)
 
-    def _load_pipeline(self) -> "Pipeline":
+    def _make_pipeline(self) -> "Pipeline":
         try:
-            from traces.store.pipeline import Pipeline
+            return self.load_pipeline()(self.losses)
         except Exception:  # A dependency is missing or broken, so `flush` must not wait for ever.
             self._failing_since = self._failing_since or time.monotonic()
             raise
-        return Pipeline(self.losses)
 
     def _rest(self, delay: float, idle: bool) -> None:
         if idle:
@@ -163,10 +164,19 @@ class Writer:
             if not (self._jobs or any(poller.is_waiting() for poller in self.pollers)):
                 self._bell.get()
             self._asleep = False
+        rested = 0.0
+        while self._was_app_busy(0 if self._flushes and not self.problem else delay):
+            rested += delay
+            delay = min(2 * delay, BUSY_TICK_S - rested)
+
+    def _was_app_busy(self, seconds: float) -> bool:
+        """Wait, unless the bell rings. Work done while the app computes would take the GIL from it."""
+        cpu = time.process_time()
         try:
-            self._bell.get(timeout=0 if self._flushes and not self.problem else delay)
+            self._bell.get(timeout=max(seconds, 0))
         except queue.Empty:
-            return
+            return seconds > 0 and time.process_time() - cpu > seconds / 2
+        return False
 
     def _work(self, pipeline: "Pipeline") -> int:
         """Store one batch, or all that is queued if someone is flushing. Returns how many jobs were taken."""

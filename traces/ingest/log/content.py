@@ -12,7 +12,7 @@ from traces import sections as declared
 from traces.formats import reading
 from traces.formats.jsontext import dumps, loads
 from traces.formats.neutral import Answer, Message, Tool
-from traces.ingest.log.call import ModelCall
+from traces.ingest.call import ModelCall
 from traces.masking import mask_headers, mask_text
 from traces.store.log.rows import pack
 from traces.transcript import provenance, wire

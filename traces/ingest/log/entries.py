@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from traces.context import new_id
 from traces.decisions import Decided
+from traces.ingest.call import ModelCall
 from traces.ingest.log import content, earlier, linking, tools, turns
-from traces.ingest.log.call import ModelCall
 from traces.ingest.log.content import Content, Stored
 from traces.ingest.log.linking import Placed
 from traces.ingest.shelves import Shelf

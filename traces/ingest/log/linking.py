@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traces.ingest.log.call import ModelCall
+from traces.ingest.call import ModelCall
 from traces.ingest.log.earlier import sent_by
 from traces.runs.records import SpanRecord
 from traces.store.log.rows import link_key

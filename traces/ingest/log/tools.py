@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from traces.decisions import Decided
 from traces.formats.neutral import Part
-from traces.ingest import loops
+from traces.ingest.call import ModelCall
 from traces.ingest.log import turns
-from traces.ingest.log.call import ModelCall
 from traces.ingest.shelves import Shelf
+from traces.ingest.tool_calls import pair, tool_name
 from traces.masking import mask_text
 from traces.runs.records import SpanRecord
 from traces.snapshot import clip
@@ -39,7 +39,7 @@ def log_calls(batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanR
     for index, part in enumerate(call.answer.parts):
         if part.kind == "approval_request" or any(part is asked for asked in whole):
             call_id = part.id and clip(mask_text(part.id), 500)
-            called = events.ToolCalled(span.span_id, index, loops.tool_name(part), call_id)
+            called = events.ToolCalled(span.span_id, index, tool_name(part), call_id)
             conversations.append(head, trace, span.ended_at, called)
             if part.kind == "approval_request":
                 conversations.append(
@@ -65,9 +65,7 @@ def log_results(
     }
     left = [call.history.message(index).parts[number] for index, number in places.values()]
     conversations, span, paired = batch.collector(Conversations), call.span, set()
-    for position, result in loops.pair(
-        [(ask.id, ask.name) for ask in asks], left, call.history.reply_parts()
-    ):
+    for position, result in pair([(ask.id, ask.name) for ask in asks], left, call.history.reply_parts()):
         ask, (index, number) = asks[position], places[id(result)]
         for event in _about_result(ask, result, call, index, hashes[index], number):
             conversations.append(head, ask.trace, span.started_at, event)

@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 from msgspec import Raw
 
 from traces.formats.jsontext import dumps, loads
-from traces.store import retention
 from traces.store.batch import Batch, transaction
 from traces.store.connection import session
-from traces.store.log import conversations, rows, writes
+from traces.store.log import conversations, pruning, rows, writes
 from traces.store.models.log import Body, Holding, Import
 from traces.transcript.redaction import mask_json
 from traces.transcript.sent import hash_of
@@ -76,7 +75,7 @@ def import_conversation(data: bytes) -> Imported:
                 return Imported(given.id, is_new=False)
             raise ImportRefused(f"A different conversation with the id {given.id} is already stored.", 409)
         _store(batch, given, packed)
-        retention.sweep(batch)
+        pruning.sweep(batch)
     return Imported(given.id, is_new=True)
 
 

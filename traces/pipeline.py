@@ -1,20 +1,45 @@
 """What the writer's thread does with a batch of jobs: prepare, write, prune, and survive any of it failing."""
 
+import operator
 import time
 from collections import Counter
+from collections.abc import Callable
+from typing import Any
 
+from traces.capture.exchange import Exchange
+from traces.capture.model_calls import ModelCall
+from traces.collecting import Collected
+from traces.decisions import Decided
+from traces.ingest import unfinished
+from traces.ingest.calls import prepare_call
+from traces.ingest.collected import prepare_collected
+from traces.ingest.decisions import prepare_decision
+from traces.ingest.heartbeat import Heartbeat
+from traces.ingest.model_calls import prepare_reported
+from traces.ingest.spans import prepare_span
 from traces.otlp.output import exporter
 from traces.safety import hint, report
-from traces.store import retention, run_writes, running, status
+from traces.spans import Span
+from traces.store import retention, run_writes, status
 from traces.store.batch import Batch, transaction
 from traces.store.errors import Refused, StoreUnavailable
-from traces.store.writer import Job, Write
+from traces.store.writer import Job, Write, writer
 
 # Pruning after every batch would take much of the writer's time, and most of it in a large store.
 SWEEP_EVERY_S = 0.25
 SWEEP_TIME_SHARE = 0.02
 
+# Any other job is a function that prepares itself.
+_PREPARERS: dict[type, Callable[[Any], Write | None]] = {
+    Collected: lambda collected: prepare_collected(*collected),
+    Decided: prepare_decision,
+    Exchange: prepare_call,
+    ModelCall: prepare_reported,
+    Span: prepare_span,
+}
+
 run_writes.listeners.append(exporter.offer)
+writer.pollers.append(unfinished.POLLER)
 
 
 class Pipeline:
@@ -25,7 +50,7 @@ class Pipeline:
         self._held_bytes = 0
         self._unswept = False
         self._next_sweep = 0.0
-        self._heartbeat = running.Heartbeat()
+        self._heartbeat = Heartbeat()
 
     def is_waiting(self) -> bool:
         return bool(self._writes or self._unswept or self._heartbeat.is_waiting())
@@ -50,7 +75,7 @@ class Pipeline:
 
     def _prepare(self, job: Job) -> Write | None:
         try:
-            return job.prepare()
+            return _PREPARERS.get(type(job.work), operator.call)(job.work)
         except Refused as error:
             hint(f"Warlock did not record something: {error}")
             self._losses[str(error)] += 1
