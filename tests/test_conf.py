@@ -69,3 +69,13 @@ def test_a_mistyped_content_switch_stores_no_content(override):
 def test_every_setting_is_documented():
     page = (Path(__file__).parents[1] / "docs/settings.md").read_text()
     assert [key for key in PARSERS if f"`{key}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("provider", "fix"),
+    [("antropic", "'anthropic'?"), ("zzz", "groq"), (" Groq", None), ("Bedrock", None), ("inhouse", None)],
+)
+def test_a_provider_with_no_prices_is_a_warning(override, provider, fix):
+    override(WARLOCK={"PROVIDERS": {"gateway.test": provider}, "PRICES": {"InHouse/chat": {"input": 1}}})
+    found = [found for found in checks.run_checks(tags=["warlock"]) if "PROVIDERS" in found.msg]
+    assert [(fix in each.hint, each.is_serious()) for each in found] == [(True, False)] * bool(fix)

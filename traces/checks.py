@@ -1,5 +1,6 @@
 """System checks for the `WARLOCK` setting. Both apps import this module, which registers them once."""
 
+import difflib
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,32 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
     # With DEBUG off Warlock does nothing, so its settings must not stop a deployment.
     level, code = (checks.Error, "warlock.E001") if settings.DEBUG else (checks.Warning, "warlock.W001")
     return [level(problem, hint=fix, id=code) for problem, fix in conf.problems()]
+
+
+@checks.register("warlock")
+def check_providers(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning, since an id may be a label of the user's own."""
+    config = conf.current()
+    if not (settings.DEBUG and config.providers):
+        return []
+    from traces.runs import rates
+
+    priced = {name.partition("/")[0].lower() for name in config.prices if "/" in name}
+    found: list[checks.CheckMessage] = []
+    for provider in dict.fromkeys(config.providers.values()):
+        if provider in priced or rates.is_known(provider):
+            continue
+        known = rates.known_providers()
+        close = difflib.get_close_matches(provider, known, n=1)
+        fix = f"Did you mean {close[0]!r}?" if close else f"Use one of {', '.join(known)}."
+        found.append(
+            checks.Warning(
+                f"WARLOCK['PROVIDERS'] names {provider!r}, which the price list does not have.",
+                hint=f"{fix} For a provider of your own, give its rates in PRICES as '{provider}/MODEL'.",
+                id="warlock.W011",
+            )
+        )
+    return found
 
 
 @checks.register("warlock")

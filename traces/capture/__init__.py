@@ -4,6 +4,7 @@ import functools
 import importlib
 from types import ModuleType
 
+from traces import awaited
 from traces.safety import broken_hooks, hint
 
 # The module to wait for, and the module here whose `attach(module)` hooks it.
@@ -28,16 +29,14 @@ OTHER_HOOKS = {
     "uvicorn.server": "uvicorn",
 }
 
-_registered: set[str] = set()
-
 
 def install(hooks: dict[str, str] | None = None, package: str = __name__) -> None:
     """Register hooks: by default, all of them. They stay idle while DEBUG is off."""
     from wrapt import register_post_import_hook
 
     for target, name in (hooks or HTTP_HOOKS | OTHER_HOOKS).items():
-        if target not in _registered:
-            _registered.add(target)
+        if target not in awaited.modules:
+            awaited.modules.add(target)
             register_post_import_hook(functools.partial(_attach, f"{package}.{name}"), target)
 
 

@@ -3,36 +3,25 @@
 import math
 import sys
 import time
-from contextvars import ContextVar
-from dataclasses import dataclass, field
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from traces import sections
 from traces.capture.model_calls import ModelCall, Reply, counted
+from traces.capture.openai_agents_tools import Run, current_run, named_origin, tool_hooks, tool_origin
 from traces.capture.patching import Hook, Watch, on_result, patch, patch_subclasses
-from traces.capture.structure import decide, is_observed, note_start, open_span, open_tool, origin_of
+from traces.capture.structure import decide, is_observed, note_start, open_span, open_tool
 from traces.context import active_span, current_span
-from traces.snapshot import describe
-from traces.spans import Span
 
 LIBRARY = "agents"
 
+_CLIENT_CALLS = tuple(
+    f"{tool}_call" for tool in ("apply_patch", "computer", "custom_tool", "function", "local_shell", "shell")
+)
 _LAST_EVENTS = ("response.completed", "response.incomplete")
 
 
-@dataclass
-class _Run:
-    """One use of the runner. Its span is the first agent's, and holds each agent that is handed off to."""
-
-    root: Span
-    agent: Any
-    speaker: Span
-    decisions: dict[str, bool] = field(default_factory=dict)  # by call id
-
-
-_run: ContextVar[_Run | None] = ContextVar("warlock_agents_run", default=None)
 # A disabled trace forgets its group.
 _groups: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
 
@@ -40,10 +29,7 @@ _groups: WeakKeyDictionary[Any, object] = WeakKeyDictionary()
 def attach(module: ModuleType) -> None:
     if "agents.model_settings" not in sys.modules:  # `agents` is also a common name for a Django app.
         return
-    loop, tools, turns = (
-        sys.modules[f"agents.run_internal.{name}"]
-        for name in ("run_loop", "tool_execution", "turn_resolution")
-    )
+    loop = sys.modules["agents.run_internal.run_loop"]
     hooks = [
         Hook(sys.modules["agents.tracing.provider"].DefaultTraceProvider, "create_trace", _note_group),
         Hook(module.AgentRunner, "run", _whole_run),
@@ -51,10 +37,7 @@ def attach(module: ModuleType) -> None:
         Hook(module, "start_streaming", _streamed_run),
         Hook(module, "run_single_turn", _turn),
         Hook(loop, "run_single_turn_streamed", lambda streamed_result, bindings, *_, **__: _turn(bindings)),
-        Hook(turns, "execute_handoffs", _handoff),
-        Hook(tools._FunctionToolBatchExecutor, "_run_single_tool", _tool),
-        Hook(sys.modules["agents.tool"], "maybe_invoke_function_tool_failure_error_function", _note_failure),
-        Hook(sys.modules["agents.run_context"].RunContextWrapper, "get_approval_status", _approval),
+        *tool_hooks(),
     ]
     patch(LIBRARY, hooks)
     requests = [Hook(None, "get_response", _request), Hook(None, "stream_response", _stream, "stream")]
@@ -77,19 +60,21 @@ def _session_id(options: dict[str, Any]) -> object:
     )
 
 
-def _begin(agent: Any, state: Any, options: dict[str, Any]) -> _Run | None:
+def _begin(agent: Any, state: Any, options: dict[str, Any]) -> Run | None:
     if not is_observed(parent := active_span()):
         return None
     agent = getattr(state, "_current_agent", None) or agent
     session_id = _session_id(options)
     span = open_span(agent.name, "agent", parent, session_id=session_id, framework="openai-agents")
-    return _Run(span, agent, span)
+    return Run(span, agent, span)
 
 
-def _end(run: _Run, result: Any, error: BaseException | None) -> None:
+def _end(run: Run, result: Any, error: BaseException | None) -> None:
     try:
         for item in result.interruptions if error is None else ():
-            decide(open_tool(item.name, run.speaker, item.call_id, _origin(item.tool_origin)), "requested")
+            decide(
+                open_tool(item.name, run.speaker, item.call_id, named_origin(item.tool_origin)), "requested"
+            )
     finally:
         run.speaker.end(error)
         run.root.end(error)
@@ -98,7 +83,7 @@ def _end(run: _Run, result: Any, error: BaseException | None) -> None:
 def _whole_run(runner: Any, starting_agent: Any, input: Any, **options: Any) -> Watch | None:
     if (run := _begin(starting_agent, input, options)) is None:
         return None
-    return Watch({_run: run, current_span: run.root}, lambda result, error: _end(run, result, error))
+    return Watch({current_run: run, current_span: run.root}, lambda result, error: _end(run, result, error))
 
 
 def _streamed_run(*, streamed_result: Any, starting_agent: Any, **options: Any) -> Watch | None:
@@ -108,7 +93,7 @@ def _streamed_run(*, streamed_result: Any, starting_agent: Any, **options: Any) 
     def ended(_: Any, error: BaseException | None) -> None:
         _end(run, streamed_result, _stream_failure(streamed_result, error))
 
-    return Watch({_run: run, current_span: run.root}, ended)
+    return Watch({current_run: run, current_span: run.root}, ended)
 
 
 def _stream_failure(result: Any, error: BaseException | None) -> BaseException | None:
@@ -127,7 +112,7 @@ def _stream_failure(result: Any, error: BaseException | None) -> BaseException |
 
 
 def _turn(bindings: Any, **_: Any) -> Watch | None:
-    if (run := _run.get()) is None:
+    if (run := current_run.get()) is None:
         return None
     if bindings.public_agent is not run.agent:
         previous, run.agent = run.speaker, bindings.public_agent
@@ -135,64 +120,6 @@ def _turn(bindings: Any, **_: Any) -> Watch | None:
             previous.end()
         run.speaker = open_span(run.agent.name, "agent", run.root, handoffFrom=previous.name)
     return Watch({current_span: run.speaker})
-
-
-def _handoff(*, run_handoffs: list[Any], **_: Any) -> Watch | None:
-    if (run := _run.get()) is None:
-        return None
-    call = run_handoffs[0].tool_call
-    span = open_tool(call.name, run.speaker, call.call_id, "handoff")
-    return Watch({current_span: span}, lambda _, error: span.end(error))
-
-
-def _origin(origin: Any) -> str | None:
-    if origin is None:
-        return None
-    return f"agent:{origin.agent_name}" if origin.agent_name else origin_of(origin.mcp_server_name)
-
-
-def _tool_origin(tool: Any) -> str:
-    return _origin(getattr(tool, "_tool_origin", None)) or origin_of(None)
-
-
-def _tool(executor: Any, *, func_tool: Any, tool_call: Any, **_: Any) -> Watch | None:
-    if (run := _run.get()) is None:
-        return None
-    span = open_tool(func_tool.name, run.speaker, tool_call.call_id, _tool_origin(func_tool))
-
-    def ended(result: Any, error: BaseException | None) -> None:
-        outcome = result.run_item if type(result).__name__ == "FunctionToolResult" else None
-        if outcome is not None and outcome.type == "tool_approval_item":
-            decide(span, "requested")
-        elif run.decisions.get(tool_call.call_id) and "consent" not in span.attributes:
-            decide(span, "approved")
-        span.end(error, "failed" if span.error and error is None else None)
-
-    return Watch({current_span: span}, ended)
-
-
-def _note_failure(*, error: BaseException, **_: Any) -> None:
-    """The SDK turns a tool's exception into a result for the model."""
-    if (span := active_span()) and span.type == "tool":
-        span.error = describe(error)
-
-
-def _approval(context: Any, tool_name: str, call_id: str, **options: Any) -> Watch | None:
-    if (run := _run.get()) is None:
-        return None
-
-    def decided(approved: bool | None) -> None:
-        if approved is None or run.decisions.get(call_id) is approved:
-            return
-        run.decisions[call_id] = approved
-        span = active_span()
-        if span is not None and span.attributes.get("callId") == call_id:
-            decide(span, "approved" if approved else "denied")
-        elif not approved:
-            item = options.get("existing_pending") or options.get("current_invocation")
-            decide(open_tool(tool_name, run.speaker, call_id, item and _origin(item.tool_origin)), "denied")
-
-    return on_result(decided)
 
 
 def _begin_call(
@@ -210,7 +137,7 @@ def _begin_call(
         return None
     for tool in tools:
         if hasattr(tool, "on_invoke_tool"):
-            sections.note_tool_origin(tool.name, _tool_origin(tool))
+            sections.note_tool_origin(tool.name, tool_origin(tool))
     for handoff in handoffs:
         sections.note_tool_origin(handoff.tool_name, "handoff")
     name = vars(model).get("model")
@@ -246,7 +173,8 @@ def _stream(*args: Any, **kwargs: Any) -> Watch | None:
 
 
 def _reply(call: ModelCall, response: Any, response_id: str | None) -> Reply:
-    names = [item.name for item in response.output if getattr(item, "type", None) == "function_call"]
+    calls = (item for item in response.output if getattr(item, "type", None) in _CLIENT_CALLS)
+    names = [getattr(item, "name", None) or item.type.removesuffix("_call") for item in calls]
     reply = Reply(url=call.reply.url, id=response_id, tools=names)
     if usage := response.usage:
         reply.counts = counted(

@@ -121,6 +121,8 @@ class _Use:
 
 def _wrap(library: str, hook: Hook) -> Any:
     function = inspect.getattr_static(hook.owner, hook.name)
+    if is_of_class := isinstance(function, classmethod):
+        function = function.__func__
     if not inspect.isfunction(function):  # A wrapper would bind differently.
         raise TypeError(f"{hook.name} is no longer a plain function")
 
@@ -142,7 +144,8 @@ def _wrap(library: str, hook: Hook) -> Any:
             result = await function(*args, **kwargs)
         return use.follow(result, hook.returns)
 
-    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+    wrapper: Any = functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+    return classmethod(wrapper) if is_of_class else wrapper
 
 
 class _Context:

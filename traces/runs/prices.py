@@ -12,7 +12,7 @@ from traces.runs.rates import Rates, custom_rates, listed_rates
 _MILLION = Decimal(1_000_000)
 _SMALLEST_SHARE = Decimal("1e-12")
 _EQUAL_RATES = {"input_mtok": Decimal(1), "output_mtok": Decimal(1)}
-_TOOL_UNITS = ("web_searches", "storage_searches", "code_executions")
+_TOOL_UNITS = ("web_searches", "storage_searches")
 # Anthropic's premium for US-only inference, which genai-prices doesn't list.
 _REGION_FACTORS = {("anthropic", "us"): Decimal("1.1")}
 

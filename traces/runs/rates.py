@@ -8,14 +8,15 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+    from genai_prices.types import ModelInfo, Provider
 
 Rates = dict[str, Decimal]  # by genai-prices' price keys
 
-_CUSTOM_KEYS = ("input", "output", "cache_read", "cache_write")
 _DATE_SUFFIX = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
 _MAX_NAME_CHARS = 300
 _FREE = {"input_mtok": Decimal(0), "output_mtok": Decimal(0)}
+# These need no look at the price list, which takes a sixth of a second to load.
+_WELL_KNOWN = ("anthropic", "aws", "azure", "google", "ollama", "openai")
 # OpenTelemetry's names. Any other name with a dot or a colon is a host's.
 _ALIASES = {
     "aws.bedrock": "aws",
@@ -40,8 +41,7 @@ def custom_rates(
     by_name = {name.strip().lower(): rates for name, rates in custom.items()}
     for model in (*models, *(_DATE_SUFFIX.sub("", model) for model in models)):
         if (found := by_name.get(f"{provider}/{model}", by_name.get(model))) is not None:
-            given = {key.strip().lower(): rate for key, rate in found.items()}
-            return {f"{key}_mtok": Decimal(str(given[key])) for key in _CUSTOM_KEYS if key in given}
+            return {f"{key}_mtok": Decimal(str(rate)) for key, rate in found.items()}
     return None
 
 
@@ -84,20 +84,37 @@ def _schedule(provider: str, name: str, minute: int, service_tier: str | None) -
 @lru_cache(maxsize=512)
 def _find_model(provider: str, name: str) -> "tuple[ModelInfo, bool] | None":
     """The listed model, and whether it is the provider's own."""
+    if (seller := _find_seller(provider)) is None:
+        return None
+    from genai_prices.data import providers
+
+    # Google prefixes `models/`, gateways the provider's id, and Bedrock an ARN.
+    bare = name.removeprefix("models/").removeprefix(f"{provider}/").removeprefix(f"{seller.id}/")
+    for spelling in (name, bare, _after_arn(name)):
+        if model := seller.find_model(spelling, all_providers=providers):
+            return model, any(model is own for own in seller.models)
+    return None
+
+
+def _find_seller(provider: str) -> "Provider | None":
     provider = _ALIASES.get(provider, provider)
     if provider in ("", "ollama", "localhost", "unknown") or "." in provider or ":" in provider:
         return None
     from genai_prices.data import providers
     from genai_prices.data_snapshot import find_provider_by_id
 
-    seller = find_provider_by_id(providers, provider)
-    if seller is None:
-        return None
-    # Google prefixes `models/`, gateways the provider's id, and Bedrock an ARN.
-    for spelling in (name, name.removeprefix("models/").removeprefix(f"{provider}/"), _after_arn(name)):
-        if model := seller.find_model(spelling, all_providers=providers):
-            return model, any(model is own for own in seller.models)
-    return None
+    return find_provider_by_id(providers, provider)
+
+
+def is_known(provider: str) -> bool:
+    """Whether the price list has this provider, or it is one that has no prices."""
+    return provider in _WELL_KNOWN or _find_seller(provider) is not None
+
+
+def known_providers() -> list[str]:
+    from genai_prices.data import providers
+
+    return sorted({*_WELL_KNOWN, *(provider.id for provider in providers)})
 
 
 def _after_arn(name: str) -> str:

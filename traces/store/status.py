@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from traces import conf
+from traces import awaited, conf
 from traces.safety import broken_hooks
 from traces.store import folder, limits
 from traces.store.batch import Batch
@@ -26,7 +26,10 @@ def current() -> Status:
     with session():
         losses = Counter(limits.saved_settings().get(LOSSES, {})) + writer.losses.copy()
     return Status(
-        dict(losses), dict(broken_hooks), writer.problem, folder.set_aside_files(conf.current().data_dir)
+        dict(losses),
+        awaited.missing() | broken_hooks,
+        writer.problem,
+        folder.set_aside_files(conf.current().data_dir),
     )
 
 
