@@ -84,7 +84,8 @@ def _action(held: str, cls: type, *, call: Any = None, action: Any = None, **_: 
 def _time(tool: Any, call_id: str) -> Watch | None:
     if (run := current_run.get()) is None:
         return None
-    span = open_tool(tool.name, run.speaker, call_id, tool_origin(tool))
+    name = getattr(tool, "trace_name", tool.name)  # A computer tool's own name is not the one on the wire.
+    span = open_tool(name, run.speaker, call_id, tool_origin(tool))
 
     def ended(result: Any, error: BaseException | None) -> None:
         if is_a(result.run_item if is_a(result, "FunctionToolResult") else result, "ToolApprovalItem"):
