@@ -13,6 +13,7 @@ import httpx
 import openai
 import pytest
 
+from devtools.cli.proxy.upstream import Upstream
 from example.provider import Answer, ScriptedProvider, Usage, error, raw
 from tests.cli.commands import files_of, listening, store_options, warlock_command
 from tests.support.api import spans
@@ -239,9 +240,12 @@ def test_an_unreachable_upstream_is_a_recorded_502_and_no_key_is_stored(tmp_path
         assert not any(key.encode() in data for data in files_of(tmp_path).values())
 
 
-def test_tls_is_verified(tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+@pytest.fixture(scope="module")
+def secure_upstream(tmp_path_factory):
+    """Its port, and the environment in which it is trusted."""
+    folder = tmp_path_factory.mktemp("tls")
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,DNS:provider.localhost"]
     algorithm = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
     run("openssl", "req", "-x509", "-nodes", *algorithm, *subject, "-out", certificate, "-keyout", key)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -249,10 +253,66 @@ def test_tls_is_verified(tmp_path):
     upstream = ScriptedProvider(lambda request: raw("secure"))
     upstream.socket = context.wrap_socket(upstream.socket, server_side=True)
     with upstream:
-        for host, answer in (("localhost", "secure"), ("127.0.0.1", "certificate verify failed")):
-            to, trusted = f"https://{host}:{upstream.server_port}", {"SSL_CERT_FILE": str(certificate)}
-            with listening("proxy", "--to", to, "--data-dir", tmp_path / "store", env=trusted) as proxy:
-                assert answer in proxy.http.get("/").text
+        yield upstream.server_port, {"SSL_CERT_FILE": str(certificate)}
+
+
+def test_tls_is_verified(secure_upstream, tmp_path):
+    port, trusted = secure_upstream
+    for host, answer in (("localhost", "secure"), ("127.0.0.1", "certificate verify failed")):
+        with listening(
+            "proxy", "--to", f"https://{host}:{port}", "--data-dir", tmp_path, env=trusted
+        ) as proxy:
+            assert answer in proxy.http.get("/").text
+
+
+def carry(source, target):
+    while data := source.recv(65536):
+        target.sendall(data)
+
+
+def test_a_remote_upstream_is_reached_through_https_proxy(secure_upstream, tmp_path):
+    port, trusted = secure_upstream
+    with socket.create_server(("127.0.0.1", 0)) as office, ThreadPoolExecutor() as pool:
+        office.settimeout(TIMEOUT)
+        env = trusted | {"HTTPS_PROXY": f" ada:p%40ss@127.0.0.1:{office.getsockname()[1]}/ ", "NO_PROXY": ""}
+        to = f"https://provider.localhost:{port}"
+        with listening("proxy", "--to", to, "--data-dir", tmp_path, env=env) as proxy:
+            refused = pool.submit(proxy.http.get, "/")
+            with office.accept()[0] as near:
+                assert read_until(near, b"\r\n\r\n").decode() == (
+                    f"CONNECT provider.localhost:{port} HTTP/1.1\r\nHost: provider.localhost:{port}\r\n"
+                    "Proxy-Authorization: Basic YWRhOnBAc3M=\r\n\r\n"
+                )
+                near.sendall(b"HTTP/1.1 407 Who?\r\nContent-Length: 0\r\n\r\n")
+            assert (refused.result().status_code, "HTTPS_PROXY" in refused.result().text) == (502, True)
+
+            answered = pool.submit(proxy.http.get, "/")
+            with office.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+                read_until(near, b"\r\n\r\n")
+                near.sendall(b"HTTP/1.0 200 Connection established\r\n\r\n")
+                pool.submit(carry, near, far), pool.submit(carry, far, near)
+                try:
+                    assert answered.result().text == "secure"
+                finally:
+                    near.shutdown(socket.SHUT_RDWR), far.shutdown(socket.SHUT_RDWR)
+            assert "ss@" not in proxy.output + refused.result().text
+
+
+@pytest.mark.parametrize(
+    ("to", "https_proxy", "no_proxy", "tunnel"),
+    [
+        ("https://provider.localhost", "HTTP://Office.localhost", "", "office.localhost:80"),
+        ("https://provider.localhost", "office.localhost:3128", "other, .localhost", None),
+        ("https://provider.localhost", "socks5://office.localhost:1080", "", None),
+        ("https://localhost:8443", "office.localhost:3128", "", None),
+        ("http://provider.localhost", "office.localhost:3128", "", None),
+    ],
+)
+def test_which_upstreams_go_through_https_proxy(monkeypatch, caplog, to, https_proxy, no_proxy, tunnel):
+    monkeypatch.setenv("https_proxy", https_proxy)
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    assert str(Upstream(to).tunnel) == str(tunnel)
+    assert ("HTTPS_PROXY" in caplog.text) == https_proxy.startswith("socks")
 
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])

@@ -164,6 +164,36 @@ def test_openinference_is_matched_by_the_response_that_it_quotes(warlock, call_o
     assert total(warlock) == 120
 
 
+@pytest.mark.parametrize("wire_first", [True, False])
+@pytest.mark.parametrize(
+    ("differences", "copies"),
+    [
+        ({}, 1),
+        ({"tokens": (100, 21)}, 0),
+        ({"attributes": {"gen_ai.request.model": "gpt-5"}}, 0),
+        ({"tokens": ()}, 0),
+        ({"lasts": 0.9}, 0),
+    ],
+)
+def test_without_a_response_id_a_call_is_known_by_its_time_model_and_counts(
+    warlock, call_on_wire, wire_first, differences, copies
+):
+    """Two such reports side by side are two calls, so only one of them can be the wire's."""
+    options = {
+        "at": time.time() - START_NS / 1e9 - 1,
+        "lasts": 100,
+        "parent": (root := agent()),
+        **differences,
+    }
+    steps = [call_on_wire, lambda: report(warlock, root, chat(**options), chat(**options))]
+    for step in steps if wire_first else reversed(steps):
+        step()
+    assert sum(run["calls"] for run in warlock.runs()) == 3 - copies
+    assert [copy["attributes"]["sameCallInferred"] for copy in spans(warlock.run(TRACE), "copy")] == [
+        True
+    ] * copies
+
+
 def test_a_reused_response_id_is_another_call(warlock, call_on_wire):
     call_on_wire()
     report(warlock, chat(RESPONSE, tokens=(7, 3)))

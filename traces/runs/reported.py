@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from traces.runs.records import SpanRecord
+from traces.runs.usage import Usage
 
 PLAIN = "span"  # the type of a reported span that has nothing to do with AI
 COPY = "copy"  # the type of a reported call that is counted elsewhere: its attribute `sameCallAs` says where
 
 CLOCK_SKEW_S = 5.0
+SLACK_S = 0.25  # between the times of one call on two clocks, when there is no id to go by
 _MAX_STEPS = 50
 
 
@@ -18,10 +20,25 @@ def is_same_call(seen: SpanRecord, reported: SpanRecord) -> bool:
     """Of two calls with one response id. Mocks and local servers reuse ids, so the id alone proves nothing."""
     if _overlap(seen, reported) > -CLOCK_SKEW_S or not (seen.usage and reported.usage):
         return True
-    figures = (
-        (seen.usage.output, reported.usage.output),
-        (seen.usage.whole_prompt, reported.usage.whole_prompt),
-    )
+    return _same_counts(seen.usage, reported.usage)
+
+
+def seems_same_call(seen: SpanRecord, reported: SpanRecord) -> bool:
+    """Of a report with no response id: it has the model and the token counts of the call, and encloses it."""
+    margins = seen.started_at - reported.started_at, reported.ended_at - seen.ended_at
+    if _overlap(seen, reported) <= 0 or min(margins) < -SLACK_S or not _models(seen) & _models(reported):
+        return False
+    if reported.usage is None:
+        return max(margins) < SLACK_S
+    return seen.usage is not None and _same_counts(seen.usage, reported.usage)
+
+
+def _models(call: SpanRecord) -> set[str]:
+    return {name for name in (call.model, call.attributes.get("requestedModel")) if name}
+
+
+def _same_counts(first: Usage, second: Usage) -> bool:
+    figures = (first.output, second.output), (first.whole_prompt, second.whole_prompt)
     return all(None in pair or pair[0] == pair[1] for pair in figures)
 
 

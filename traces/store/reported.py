@@ -5,19 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from traces.context import new_id
 from traces.runs.records import SpanRecord, decode_span
-from traces.runs.reported import COPY, as_copy, concerns_ai, counted_once, is_same_call, original_of
-from traces.store import error_text, status
+from traces.runs.reported import COPY, concerns_ai, counted_once, original_of
+from traces.store import error_text, status, twins
 from traces.store.batch import Batch
 from traces.store.log import pruning
 from traces.store.log.rows import link_key
 from traces.store.models.log import Link
 from traces.store.models.reported import HeldSpan
 from traces.store.overflow import newest_surplus
-from traces.store.run_writes import REPORTED_RESPONSE, Runs, read_spans
+from traces.store.run_writes import Runs, read_spans
 
 MAX_RUN_SPANS = 20_000
 MAX_HELD = 50_000
@@ -46,11 +44,11 @@ def add(batch: Batch, spans: list[SpanRecord]) -> list[Arrival]:
     shown = _by_trace(read_spans(batch, "trace_id", arrived))
     rows = batch.select(HeldSpan, "data", "trace_id", arrived.keys() - shown.keys())
     held = _by_trace(decode_span(data) for (data,) in rows)
-    on_wire = _by_response(read_spans(batch, "response_id", _by_response(spans)))
+    copies = twins.among_reported(batch, spans)
     arrivals, released, runs = [], [], batch.collector(Runs)
     for trace_id, sent in arrived.items():
         known = shown.get(trace_id) or held.get(trace_id, {})
-        new = [_unless_seen(span, on_wire) for span in _admitted(batch, sent, known)]
+        new = [copies.get((trace_id, span.span_id), span) for span in _admitted(batch, sent, known)]
         arrivals.append(Arrival(new, whole := [*known.values(), *new]))
         if trace_id in shown:
             for span in new:
@@ -74,14 +72,6 @@ def _by_trace(spans: Iterable[SpanRecord]) -> Traces:
     return traces
 
 
-def _by_response(spans: Iterable[SpanRecord]) -> dict[str, list[SpanRecord]]:
-    calls = defaultdict(list)
-    for span in spans:
-        if isinstance(response_id := span.attributes.get("responseId"), str):
-            calls[response_id].append(span)
-    return calls
-
-
 def _admitted(batch: Batch, sent: dict[str, SpanRecord], known: dict[str, SpanRecord]) -> list[SpanRecord]:
     new = [span for span_id, span in sent.items() if span_id not in known]
     room = max(MAX_RUN_SPANS - len(known), 0)
@@ -90,16 +80,6 @@ def _admitted(batch: Batch, sent: dict[str, SpanRecord], known: dict[str, SpanRe
     if lost := len(new) - len(kept):
         status.add_losses(batch, Counter({f"a reported trace had over {MAX_RUN_SPANS:,} spans": lost}))
     return kept
-
-
-def _unless_seen(span: SpanRecord, on_wire: dict[str, list[SpanRecord]]) -> SpanRecord:
-    """The span itself, or a copy of the call that the wire saw."""
-    alike = on_wire.get(span.attributes.get("responseId", ""), ())
-    twins = [seen for seen in alike if is_same_call(seen, span)]
-    if not twins:
-        return span
-    seen = min(twins, key=lambda twin: abs(twin.started_at - span.started_at))
-    return replace(as_copy(span, seen.span_id), request_id=seen.request_id, record_id=seen.record_id)
 
 
 def _hold(batch: Batch, spans: Iterable[SpanRecord]) -> None:
@@ -118,7 +98,7 @@ def _hide_if_known(batch: Batch, trace: list[SpanRecord]) -> None:
 
 def note_seen(batch: Batch, call: SpanRecord) -> None:
     """The wire saw a call, which may have been reported already."""
-    if _STORE_ID in batch.settings and "responseId" in call.attributes:
+    if _STORE_ID in batch.settings:
         batch.collector(_Seen).calls.append(call)
 
 
@@ -128,11 +108,10 @@ class _Seen:
         self.calls: list[SpanRecord] = []
 
     def settle(self) -> None:
-        on_wire, touched = _by_response(self.calls), set()
-        for span in read_spans(self._batch, "response_id", [REPORTED_RESPONSE + id for id in on_wire]):
-            if (copy := _unless_seen(span, on_wire)) is not span:
-                self._batch.collector(Runs).replace(copy)
-                touched.add(span.trace_id)
+        copies = twins.of_seen(self._batch, self.calls)
+        for copy in copies.values():
+            self._batch.collector(Runs).replace(copy)
+        touched = {trace_id for trace_id, _ in copies}
         for trace in _by_trace(read_spans(self._batch, "trace_id", touched)).values():
             _hide_if_known(self._batch, list(trace.values()))
             _drop_repeated_conversations(self._batch, list(trace.values()))

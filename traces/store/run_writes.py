@@ -22,6 +22,7 @@ from traces.store.request_runs import RunOwners
 from traces.store.writer import writer
 
 # Starts the stored response id of a reported span, so that a search for the wire's call doesn't find it.
+# It stands alone for a reported call that has no id.
 REPORTED_RESPONSE = "reported "
 
 # Called on the writing thread with each run that a commit has finished or changed. They must not alter it.
@@ -49,6 +50,8 @@ class Runs:
             self._new[span.trace_id].append(span)
         response_id = span.attributes.get("responseId")
         prefix = REPORTED_RESPONSE if span.attributes.get("reported") else ""
+        if prefix and span.type == "model":
+            response_id = response_id or ""
         self._batch.insert(
             Span,
             trace_id=span.trace_id,

@@ -5,6 +5,7 @@ millisecond before the first token.
 """
 
 import asyncio
+import ssl
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -12,9 +13,16 @@ from typing import Protocol
 
 import h11
 
+DEFAULT_PORTS = {"http": 80, "https": 443}
 KEEP_ALIVE_S = 30.0
 MAX_HEADER_BYTES = 128 * 1024
 READ_BYTES = 64 * 1024
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+async def open_streams(host: str, port: int, tls: ssl.SSLContext | None) -> Streams:
+    return await asyncio.open_connection(host, port, ssl=tls, happy_eyeballs_delay=0.25)
 
 
 class Body(Protocol):

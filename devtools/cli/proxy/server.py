@@ -36,7 +36,8 @@ class ProxyServer(DashboardServer):
         self.ready_callable = self._take_over_requests
 
     def announce(self, url: str) -> None:
-        click.echo(f"Warlock proxy: use {url} in place of {self.upstream.url}")
+        way = f", which it reaches through {tunnel}" if (tunnel := self.upstream.tunnel) else ""
+        click.echo(f"Warlock proxy: use {url} in place of {self.upstream.url}{way}")
         super().announce(url)
 
     def _take_over_requests(self) -> None:

@@ -8,14 +8,14 @@ from urllib.parse import quote, urlsplit
 import h11
 import truststore
 
-from devtools.cli.proxy.connection import Connection
+from devtools.cli.proxy.connection import DEFAULT_PORTS, Connection, Streams, open_streams
+from devtools.cli.proxy.tunnel import tunnel_to
 
 Headers = list[tuple[bytes, bytes]]
 
 CONNECT_TIMEOUT_S = 10.0
 MAX_IDLE = 32
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _HOP_BY_HOP = frozenset(
     b"connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer "
@@ -30,20 +30,21 @@ class Upstream:
         try:
             parts = urlsplit(url.strip())
             self._scheme, self._host = parts.scheme, (parts.hostname or "").encode("idna")
-            self._port = parts.port or _DEFAULT_PORTS[parts.scheme]
+            self._port = parts.port or DEFAULT_PORTS[parts.scheme]
         except (ValueError, KeyError):
             raise ValueError(_EXAMPLE) from None
-        if parts.scheme not in _DEFAULT_PORTS or not self._host or b" " in self._host:
+        if parts.scheme not in DEFAULT_PORTS or not self._host or b" " in self._host:
             raise ValueError(_EXAMPLE)
         if "@" in parts.netloc or parts.query or parts.fragment:
             raise ValueError("Leave out any password, query or fragment. The client sends its own.")
         host = b"[%b]" % self._host if b":" in self._host else self._host
-        self._authority = (
-            host if self._port == _DEFAULT_PORTS[parts.scheme] else b"%b:%d" % (host, self._port)
-        )
+        self._authority = host if self._port == DEFAULT_PORTS[parts.scheme] else b"%b:%d" % (host, self._port)
         self._prefix = quote(parts.path.rstrip("/"), safe="/%:@!$&'()*+,;=")
         self.url = f"{self._scheme}://{self._authority.decode()}{self._prefix}"
         self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self._scheme == "https" else None
+        is_remote = self._host.decode() not in _LOCAL_HOSTS
+        self._address = b"%b:%d" % (host, self._port)
+        self.tunnel = tunnel_to(self._address.decode()) if self._tls and is_remote else None
         self._idle: list[Connection] = []
 
     def is_local_port(self, port: int) -> bool:
@@ -68,10 +69,12 @@ class Upstream:
                 return connection
             connection.close()
         async with asyncio.timeout(CONNECT_TIMEOUT_S):
-            streams = await asyncio.open_connection(
-                self._host.decode(), self._port, ssl=self._tls, happy_eyeballs_delay=0.25
-            )
-        return Connection(*streams)
+            return Connection(*await self._open())
+
+    async def _open(self) -> Streams:
+        if not (self.tunnel and self._tls):
+            return await open_streams(self._host.decode(), self._port, self._tls)
+        return await self.tunnel.open(self._address, self._host.decode(), self._tls)
 
     def release(self, connection: Connection) -> None:
         if connection.recycle():
