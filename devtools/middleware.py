@@ -17,6 +17,7 @@ from devtools.watchers import http, streaming
 from traces import conf
 from traces.context import current_scope, last_call_id
 from traces.safety import guard, guarded
+from traces.snapshot import clip
 
 HEADER = "X-Request-ID"
 MAX_ID_CHARACTERS = 500
@@ -112,4 +113,4 @@ def _stamp(recording: Recording, response: HttpResponseBase) -> None:
 
 
 def _tidy(request_id: object) -> str | None:
-    return request_id.strip()[:MAX_ID_CHARACTERS] or None if isinstance(request_id, str) else None
+    return clip(request_id.strip(), MAX_ID_CHARACTERS) or None if isinstance(request_id, str) else None

@@ -244,3 +244,11 @@ def test_the_quick_check_misses_no_secret_name(words):
 def test_hostile_text_is_masked_in_one_pass(unit):
     # A quadratic pattern would not get through this before the test's timeout.
     assert mask_message(f"{unit * 60_000}(\n{KEYS[0]}").endswith(MASK)
+
+
+@pytest.mark.parametrize("shift", range(0, 24, 2))
+def test_a_key_is_masked_at_any_place_in_a_long_text(shift):
+    before = " " * (2**20 - shift)
+    assert mask_text(f'{before}{{"password": "hunter2"}} sk-proj-{"Zx9Q" * 12}')[len(before) :] == (
+        '{"password": "[redacted]"} [redacted]'
+    )

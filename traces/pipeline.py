@@ -79,11 +79,13 @@ class Pipeline:
         except Refused as error:
             hint(f"Warlock did not record something: {error}")
             self._losses[str(error)] += 1
-        except Exception as error:
+        except (
+            BaseException
+        ) as error:  # A panic in a Rust library is no `Exception`, and would end the thread.
             self._lose(error)
         return None
 
-    def _lose(self, error: Exception) -> None:
+    def _lose(self, error: BaseException) -> None:
         report(f"storing a record ({type(error).__name__})", error)
         self._losses["a record could not be stored"] += 1
 
@@ -102,7 +104,7 @@ class Pipeline:
 
     def _try_commit(
         self, writes: list[Write], sweep: bool = False, housekeeping: bool = True
-    ) -> Exception | None:
+    ) -> BaseException | None:
         losses = self._losses.copy() if housekeeping else Counter()
         try:
             with transaction() as batch:
@@ -115,7 +117,7 @@ class Pipeline:
                     self._sweep(batch)
         except StoreUnavailable:
             raise
-        except Exception as error:
+        except BaseException as error:
             return error
         self._losses -= losses
         self._unswept = self._unswept and not sweep

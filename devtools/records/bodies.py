@@ -47,7 +47,9 @@ def body_json(
     """Masks by name and shape, and teaches `secrets`. Scrub the result once all secrets are known."""
     kind = content_type.partition(";")[0].strip().lower()
     fields: Json = {"contentType": kind, "size": body.size} if kind else {"size": body.size}
-    data = b"".join(decode_chunks(list(body.chunks), encoding) if encoding else body.chunks)
+    data = b"".join(
+        decode_chunks(list(body.chunks), encoding, 2 * MAX_BODY_BYTES) if encoding else body.chunks
+    )
     cut = body.size > MAX_BODY_BYTES or len(data) > MAX_BODY_BYTES
     data = data[:MAX_BODY_BYTES]
     if kind == "multipart/form-data" and form:

@@ -10,35 +10,34 @@ _STEP_BYTES = 1024 * 1024
 Feed = Callable[[bytes], Iterator[bytes]]  # takes input and yields output in bounded steps
 
 
-def decode_chunks(chunks: list[bytes], content_encoding: str) -> list[bytes]:
+def decode_chunks(chunks: list[bytes], content_encoding: str, limit: int | None = None) -> list[bytes]:
     """What each chunk adds to the decoded body. Never raises.
 
-    Output stops at corrupt data or at `MAX_DECODED_BYTES`; a missing trailer loses nothing. An unknown
-    encoding is left as it is, as HTTP clients leave it.
+    Output stops at corrupt data or at `limit` bytes, `MAX_DECODED_BYTES` by default; a missing trailer
+    loses nothing. An unknown encoding is left as it is, as HTTP clients leave it.
     """
     names = [name.strip() for name in content_encoding.lower().split(",")]
     for name in reversed([name for name in names if name in _DECODERS][-MAX_ENCODINGS:]):
-        chunks = _decoded(chunks, _DECODERS[name])
+        chunks = _decoded(chunks, _DECODERS[name], limit or MAX_DECODED_BYTES)
     return chunks
 
 
-def _decoded(chunks: list[bytes], start: Callable[[bytes], Feed]) -> list[bytes]:
+def _decoded(chunks: list[bytes], start: Callable[[bytes], Feed], limit: int) -> list[bytes]:
     head = b"".join([chunk[:2] for chunk in chunks if chunk][:2])[:2]
-    pieces, corrupt_at = _pieces(chunks, start(head))
+    pieces, corrupt_at = _pieces(chunks, start(head), limit)
     if corrupt_at is not None:
         # A decoder that fails drops the output of its last input, so that chunk goes in again in crumbs.
         chunk = chunks[corrupt_at]
         size = len(chunk) // 4096 + 1
         crumbs = [chunk[at : at + size] for at in range(0, len(chunk), size)]
-        again, _ = _pieces([*chunks[:corrupt_at], *crumbs], start(head))
+        again, _ = _pieces([*chunks[:corrupt_at], *crumbs], start(head), limit)
         pieces[corrupt_at] = [piece for group in again[corrupt_at:] for piece in group]
     return [b"".join(group) for group in pieces]
 
 
-def _pieces(chunks: list[bytes], feed: Feed) -> tuple[list[list[bytes]], int | None]:
+def _pieces(chunks: list[bytes], feed: Feed, room: int) -> tuple[list[list[bytes]], int | None]:
     """Each chunk's output, and the index of the chunk that was corrupt."""
     pieces: list[list[bytes]] = [[] for _ in chunks]
-    room = MAX_DECODED_BYTES
     for index, chunk in enumerate(chunks):
         try:
             for piece in feed(chunk):

@@ -7,7 +7,7 @@ pattern either looks at a bounded stretch or masks all that it read, so any text
 import enum
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote_plus
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
@@ -190,11 +190,23 @@ _RULE_LIST = list(_RULES.values())
 _search = BytesAhoCorasick(
     [hint.encode() for hint in (*_RULES, *markup.HINTS)], MatchKind.LeftmostLongest, Implementation.DFA
 ).find_matches_as_indexes
+_LONGEST_HINT = max(map(len, (*_RULES, *markup.HINTS)))
+_WINDOW = 256 * 1024
+
+_Hint = tuple[int, int, int]  # its number, its start and its end
 
 
-def _hints(text: str | bytes) -> list[tuple[int, int, int]]:
+def _hints(text: str | bytes) -> Iterable[_Hint]:
     # A byte for each character keeps the positions. Given `bytes`, the search would give up the GIL.
-    return _search(memoryview(text.encode("latin-1", "replace") if isinstance(text, str) else text))
+    view = memoryview(text.encode("latin-1", "replace") if isinstance(text, str) else text)
+    return _search(view) if len(view) <= _WINDOW else _hints_by_window(view)
+
+
+def _hints_by_window(view: memoryview) -> Iterator[_Hint]:
+    """A hint takes some forty times the memory of its text, so those of a long one are not all held at once."""
+    for start in range(0, len(view), _WINDOW):
+        found = _search(view[start : start + _WINDOW + _LONGEST_HINT])
+        yield from ((index, start + at, start + end) for index, at, end in found if at < _WINDOW)
 
 
 def _mask(text: str, reach: _Reach) -> str:
@@ -216,7 +228,7 @@ def _mask(text: str, reach: _Reach) -> str:
 
 def may_hold_secrets(text: str | bytes) -> bool:
     """False promises that masking changes nothing, in the text or in the JSON that it spells."""
-    return bool(_hints(text))
+    return any(_hints(text))
 
 
 def mask_keys(text: str) -> str:
