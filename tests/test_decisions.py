@@ -103,3 +103,14 @@ def test_an_approved_tool_with_no_id_is_one_span_beside_its_denied_twin(warlock,
     traces.consent("yes", "approved")
     traces.tool("refund")(str)()
     assert (consents(warlock), warlock.runs()[0]["toolCalls"]) == (["denied", "approved"], 1)
+
+
+def test_a_decision_in_a_later_run_shows_there(warlock, provider, openai_client):
+    provider.queue(ASKS)
+    with traces.run("ask"):
+        ask(openai_client)
+        traces.consent("call_1", "requested")
+    with traces.run("decide"):
+        traces.consent("call_1", "denied")
+    assert consents(warlock) == ["requested", "denied"]
+    assert spans(warlock.run(warlock.runs()[0]["traceId"]), "tool")[0]["name"] == "refund"

@@ -119,6 +119,16 @@ def test_a_cache_expires(warlock, ask_claude, monkeypatch):
     assert miss["costLost"] == pytest.approx(3000 * (3.75 - 0.30) / 1e6)
 
 
+def test_a_cache_that_was_asked_to_last_has_not_expired(warlock, ask, monkeypatch):
+    lasting = {"extra_body": {"prompt_cache_options": {"ttl": "12h"}}}
+    ask(**lasting)
+    traces.flush()
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 7200)
+    ask(**lasting)
+    assert findings(warlock) == []
+
+
 def test_a_missing_marker_is_named(warlock, ask_claude):
     for _ in range(2):
         ask_claude(marked=False, input=3000)

@@ -1,6 +1,6 @@
-"""Write the version 1 store and export that every later release must open: `python -m tools.make_fixtures`.
+"""Write a new format version's store and export, which every later release must open: `python -m tools.make_fixtures`.
 
-Once version 1 is released they must never be written again.
+Those of a version that has them are never written again.
 """
 
 import gc
@@ -24,7 +24,6 @@ from example.provider import ScriptedProvider
 from tests.transcript.sample import hold_sample
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDER = ROOT / "tests" / "transcript" / "version_1"
 
 
 def orders(request: HttpRequest) -> JsonResponse:
@@ -46,11 +45,14 @@ def disguise_call_sites() -> None:
             function.__code__ = function.__code__.replace(co_filename=f"shop/{file.name}")
 
 
-def write(data_dir: Path) -> None:
+def write(data_dir: Path) -> Path:
     from traces.store.backend import FILE_NAME
     from traces.store.connection import compact
     from traces.store.log import conversations, transfer
 
+    fixtures = ROOT / "tests" / "transcript" / f"version_{transfer.FORMAT}"
+    if fixtures.exists():
+        raise SystemExit(f"{fixtures} is what a release wrote, and must stay as it is.")
     disguise_call_sites()
     with ScriptedProvider() as provider:
         hold_sample(provider, openai.OpenAI(base_url=f"{provider.url}/v1", api_key="scripted"))
@@ -58,9 +60,10 @@ def write(data_dir: Path) -> None:
     traces.flush()
     compact()
     [conversation] = conversations.listing()["conversations"]
-    FOLDER.mkdir(exist_ok=True)
-    (FOLDER / "export.json").write_bytes(transfer.export(conversation["id"]) or b"")
-    (FOLDER / f"{FILE_NAME}.gz").write_bytes(gzip.compress((data_dir / FILE_NAME).read_bytes(), mtime=0))
+    fixtures.mkdir()
+    (fixtures / "export.json").write_bytes(transfer.export(conversation["id"]) or b"")
+    (fixtures / f"{FILE_NAME}.gz").write_bytes(gzip.compress((data_dir / FILE_NAME).read_bytes(), mtime=0))
+    return fixtures
 
 
 if __name__ == "__main__":
@@ -82,5 +85,4 @@ if __name__ == "__main__":
             WARLOCK=keys,
         )
         django.setup()
-        write(Path(folder))
-    print(f"Wrote {FOLDER}")
+        print(f"Wrote {write(Path(folder))}")

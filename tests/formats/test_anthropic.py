@@ -110,3 +110,9 @@ def test_blocks_that_share_an_index_are_all_kept():
 
 def test_a_gateways_own_cost_is_read():
     assert answer_with(usage={"input_tokens": 1, "cost": 0.5}).reported_cost == 0.5
+
+
+def test_a_gateways_stream_may_end_with_done():
+    assert (
+        answer_of("anthropic", SAMPLE.frame(*SAMPLE.events[:-1]) + b"data: [DONE]\n\n").status == "completed"
+    )

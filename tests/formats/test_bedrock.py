@@ -62,8 +62,13 @@ def test_a_guardrail_makes_the_answer_incomplete():
                 "amazon-bedrock-invocationMetrics": {"inputTokenCount": 4, "outputTokenCount": 2},
             },
         ),
+        {
+            "choices": [{"text": "Hi", "stop_reason": "length"}],
+            "prompt_token_count": 4,
+            "generation_token_count": 2,
+        },
     ],
-    ids=["llama", "titan", "mistral"],
+    ids=["llama", "titan", "mistral", "deepseek"],
 )
 def test_text_models_are_read_in_their_own_shapes(body):
     answer = answer_of("bedrock-invoke", body)

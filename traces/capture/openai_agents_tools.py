@@ -78,7 +78,8 @@ def _function(executor: Any, *, func_tool: Any, tool_call: Any, **_: Any) -> Wat
 def _action(held: str, cls: type, *, call: Any = None, action: Any = None, **_: Any) -> Watch | None:
     request = call or action
     asked = request.tool_call
-    return _time(getattr(request, held), asked.get("call_id") if isinstance(asked, dict) else asked.call_id)
+    call_id = asked.get("call_id") if isinstance(asked, dict) else asked.call_id
+    return _time(getattr(request, held), call_id or "")
 
 
 def _time(tool: Any, call_id: str) -> Watch | None:

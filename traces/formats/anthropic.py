@@ -89,7 +89,7 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
     usage: Object = {}
     blocks: list[tuple[Object, dict[str, list[str]]]] = []
     open_pieces: dict[int | None, dict[str, list[str]]] = {}  # Some gateways give every block one index.
-    ended, last_index = False, object()
+    ended, last_index = events.done, object()  # Some gateways end with `[DONE]` instead.
     pieces: dict[str, list[str]] = {}
     for position, event in enumerate(events.items):
         kind = event.get("type")

@@ -1,7 +1,7 @@
 """Bedrock's InvokeModel, where each model has its own body and an ARN may hide which model it is.
 
 Chat models are recognised by shape and read as Anthropic, Converse (Nova) or OpenAI. Text and embedding
-models (Llama, Mistral, Titan, Cohere) are read here.
+models (Llama, Mistral, DeepSeek, Titan, Cohere) are read here.
 """
 
 from typing import Any
@@ -19,6 +19,7 @@ from traces.formats.values import Object, as_object, as_text, as_word, first_cou
 
 _INPUTS = ("prompt", "inputText", "texts", "message")
 _TEXTS = ("generation", "outputText", "text", "completion")
+_LISTS = ("results", "outputs", "generations", "choices")
 _REASONS = ("stop_reason", "completionReason", "finish_reason")
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 _METRICS = "amazon-bedrock-invocationMetrics"
@@ -65,7 +66,7 @@ def read_answer(body: bytes, content_type: str) -> Answer:
         answer = anthropic.answer_from(events)
     elif "messageStart" in first or "stopReason" in first:
         answer = bedrock_converse.answer_from(events)
-    elif "choices" in first:
+    elif "choices" in first and ("usage" in first or "text" not in _result(first)):
         answer = openai_chat.read_answer(body, content_type)
     else:
         answer = _plain_answer(events)
@@ -92,7 +93,7 @@ def _plain_answer(events: Events) -> Answer:
 
 
 def _result(event: Object) -> Object:
-    listed = objects(event.get("results") or event.get("outputs") or event.get("generations"))
+    listed = objects(next(filter(None, map(event.get, _LISTS)), None))
     return listed[0] if listed else event
 
 

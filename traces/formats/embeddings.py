@@ -34,16 +34,16 @@ def _read_google_text(entry: Any) -> Message:
 def read_answer(data: bytes, content_type: str) -> Answer:
     body = Body(data)
     answer = Answer(id=as_word(body.take("id")), model=as_word(body.take("model")))
+    if body.has("data", "embedding", "embeddings", "predictions"):
+        answer.status = "completed"
     if error := body.take("error"):
         fail(answer, error)
-    elif body.has("data", "embedding", "embeddings", "predictions"):
-        answer.status = "completed"
-    else:
+    if answer.status is None:
         answer.unreadable = "The response has no embeddings."
     usage = as_object(body.take("usage", "usageMetadata"))
     read_usage(answer, usage)
     count = first_count(
-        *(usage.get(name) for name in ("prompt_tokens", "promptTokenCount", "total_tokens")),
+        *(usage.get(name) for name in ("prompt_tokens", "input_tokens", "promptTokenCount", "total_tokens")),
         body.take("prompt_eval_count"),
         _vertex_count(body),
     )

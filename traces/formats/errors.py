@@ -39,9 +39,10 @@ def read_http_error(http_status: int, body: bytes) -> Answer:
     return Answer("failed", error=error)
 
 
-def fail(answer: Answer, value: Any, fallback_type: str = "error") -> None:
+def fail(answer: Answer, value: Any) -> None:
     """Mark an answer as ended by an error that came inside a successful response."""
-    answer.status, answer.error = "failed", read_error(value, fallback_type)
+    if type(value) is not dict or any(value.values()):  # Some gateways add a blank error to every answer.
+        answer.status, answer.error = "failed", read_error(value)
 
 
 def _page_text(body: bytes) -> str:

@@ -7,7 +7,7 @@ from traces.formats.errors import fail
 from traces.formats.framing import Events, read_events
 from traces.formats.gemini_usage import billed_searches, count_tokens, modality_counts
 from traces.formats.interactions_steps import read_message, read_step, read_tools
-from traces.formats.neutral import Answer, Prompt, Status
+from traces.formats.neutral import Answer, Prompt
 from traces.formats.values import (
     Object,
     as_count,
@@ -19,6 +19,7 @@ from traces.formats.values import (
     reported,
     sum_counts,
 )
+from traces.shapes import Status
 
 _PENDING = ("queued", "in_progress")
 _TRUNCATED = ("incomplete", "budget_exceeded", "requires_continuation")

@@ -1,11 +1,11 @@
 """What every wire format is read into. `None` always means "not reported", never zero."""
 
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Raw, Struct
 
-Status = Literal["completed", "failed", "cancelled", "incomplete"]
+from traces.shapes import Status
 
 
 class Part(Struct, omit_defaults=True, rename="camel", gc=False):

@@ -37,6 +37,7 @@ class _Chunk(Struct, gc=False):
     x_groq: Any = None
     service_tier: Any = None
     error: Any = None
+    message: Any = None  # of an error that has no wrapper, as from vLLM and Mistral
 
 
 _read_chunks = EventReader(_Chunk)
@@ -133,10 +134,10 @@ def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> None:
     if chunks:
         answer.service_tier = as_word(chunks[-1].service_tier) or as_word(chunks[0].service_tier)
     usage = None
-    for chunk in [chunk for chunk in chunks if chunk.usage or chunk.x_groq or chunk.error]:
+    for chunk in [chunk for chunk in chunks if chunk.usage or chunk.x_groq or chunk.error or chunk.message]:
         groq = as_object(chunk.x_groq)
         usage = as_object(chunk.usage) or as_object(groq.get("usage")) or usage
-        if error := chunk.error or groq.get("error"):
+        if error := chunk.error or groq.get("error") or (not chunk.choices and as_word(chunk.message)):
             fail(answer, error)
     if usage:
         read_usage(answer, usage)

@@ -29,8 +29,8 @@ def _block(block: Any) -> list[Part]:
         return parts.prose(block.get("text"), _PROSE_KINDS[kind])
     if kind == "refusal":
         return parts.prose(block.get("refusal"), "refusal")
-    if kind == "thinking":  # Mistral's holds text blocks
-        pieces = as_list(block.get("thinking"))
+    if kind in ("thinking", "reasoning"):  # Mistral's and Databricks' hold text blocks
+        pieces = as_list(block.get("thinking") or block.get("summary") or block.get("text"))
         thought = "".join(as_text(piece) or as_text(as_object(piece).get("text")) for piece in pieces)
         return parts.prose(thought, "thinking")
     return [_file(kind, block) or parts.other(block, kind)]

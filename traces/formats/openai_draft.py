@@ -39,7 +39,9 @@ class Draft:
             if value and name in _OUTPUT_FIELDS and (type(value) is not dict or any(value.values())):
                 had_output = True
                 self._add_field(name, value, whole)
-        thought = as_word(delta.get("reasoning_content")) or as_word(delta.get("reasoning"))
+        thought = as_word(
+            delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_text")
+        )
         if not thought and "reasoning_details" in delta:  # OpenRouter, which usually says it twice
             details = objects(delta["reasoning_details"])
             thought = "".join(as_text(detail.get("text") or detail.get("summary")) for detail in details)
@@ -71,7 +73,7 @@ class Draft:
         index = as_count(entry.get("index"))
         call = None if whole else self._open_calls.get(index)
         # Some hosts give parallel calls one index, or none; others repeat the id and name in every delta.
-        if call is None or (name and call.name and (call_id != call.id if call_id else index is None)):
+        if call is None or (name and call.name and _is_another(call, call_id, name, index)):
             call = self._open_calls[index] = _Call()
             self._calls.append(call)
         call.id = call.id or call_id
@@ -91,6 +93,10 @@ class Draft:
                 *(parts.call("tool_call", c.id, c.name, "".join(c.arguments)) for c in self._calls),
             ]
         )
+
+
+def _is_another(call: _Call, call_id: str | None, name: str, index: int | None) -> bool:
+    return call_id != call.id if call_id else index is None or (name != call.name and any(call.arguments))
 
 
 def _hosted_parts(tool: Object) -> list[Part]:

@@ -10,12 +10,13 @@ from traces.formats.body import Body
 from traces.formats.errors import fail
 from traces.formats.framing import EventReader, Events, read_events
 from traces.formats.model_urls import model_in
-from traces.formats.neutral import Answer, Part, Prompt, Status
+from traces.formats.neutral import Answer, Part, Prompt
 from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_usage import read_usage
 from traces.formats.responses_items import COMPACTIONS, read_item, read_message
 from traces.formats.server_notes import describe_edits
 from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, positive_counts
+from traces.shapes import Status
 
 _TRUNCATED = ("max_output_tokens", "max_tokens", "max_messages", "reasoning_deadline_exceeded")
 _PENDING = ("queued", "in_progress")
@@ -97,8 +98,8 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
             ended = True
             if event.type != "response.done" and response.get("status") in (None, *_PENDING):
                 response["status"] = event.type.removeprefix("response.")  # Some hosts say it only there.
-        if event.type == "error" or event.error:
-            fail(answer, event.error or {"code": event.code, "message": event.message})
+        if event.type in ("error", "response.error") or event.error:
+            fail(answer, event.error or {"type": "error", "code": event.code, "message": event.message})
     # Some hosts leave the output out of the last event.
     if not (ended and response.get("output")):
         response["output"] = _streamed_items(events.items)
@@ -165,8 +166,10 @@ def _conclude(response: Object, answer: Answer) -> None:
     status = as_word(response.get("status"))
     answer.finish_reason = as_word(as_object(response.get("incomplete_details")).get("reason")) or status
     answer.truncated = answer.finish_reason in _TRUNCATED
-    if response.get("error") or (status == "failed" and answer.error is None):
-        fail(answer, response.get("error") or "The provider reports that the response failed.")
+    if response.get("error"):
+        fail(answer, response["error"])
+    if status == "failed" and answer.error is None:
+        fail(answer, "The provider reports that the response failed.")
     elif answer.status is None:
         answer.pending = status in _PENDING
         answer.status = "incomplete" if answer.pending else _STATUSES.get(status, "completed")

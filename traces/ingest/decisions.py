@@ -1,7 +1,6 @@
 """Attaches consent and compaction decisions to the spans that they concern."""
 
 import functools
-import hashlib
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -9,13 +8,13 @@ from msgspec.structs import replace
 from traces import conf
 from traces.context import new_id
 from traces.decisions import Decided
-from traces.ingest.handoffs import Asked, asked_by, still_asking
+from traces.ingest import stand_ins
+from traces.ingest.handoffs import Asked, asked_by
 from traces.ingest.log import entries, tools
 from traces.ingest.owners import owned
 from traces.ingest.shelves import Shelf
-from traces.masking import mask_text, mask_value
+from traces.masking import mask_value
 from traces.runs.records import COMPACTION_MARK, SpanRecord
-from traces.shapes import Status
 from traces.store.batch import Batch
 from traces.store.run_writes import Runs, read_spans
 from traces.store.writer import Write
@@ -65,38 +64,7 @@ def _write_consent(batch: Batch, decided: Decided) -> None:
     consent = _Consent(decision, decided.at, run, request_id, decided.after_call_id is not None)
     _consents.put(batch, call_id, consent)
     if call_id and not (span and span.attributes.get("callId") == call_id):
-        _show(batch, decided, consent)
-
-
-def _show(batch: Batch, decided: Decided, consent: _Consent) -> None:
-    """Stand in for the tool's span, which may never come. `traces.runs.inferred` drops this one if it does."""
-    call_id = decided.details["callId"]
-    status: Status = "cancelled" if consent.decision in ("denied", "cancelled") else "incomplete"
-    known = {"callId": mask_text(call_id), "consent": consent.decision, "undispatched": True}
-    tool = SpanRecord("", "", known["callId"], "tool", status, decided.at, decided.at, attributes=known)
-    if found := _asker(batch, decided, consent):
-        asked, call = found
-        tool.trace_id, tool.parent_id, tool.name = call.trace_id, call.parent_id, dict(asked.tools)[call_id]
-        tool.started_at = tool.ended_at = asked.ended_at
-        tool.attributes["askedAt"], after_call_id = asked.started_at, asked.span_id
-    elif decided.span:
-        tool, after_call_id = owned(tool, decided.scope, decided.span), decided.after_call_id or ""
-    else:
-        return
-    # A later decision about the same tool call takes this one's place.
-    tool.span_id = hashlib.sha256(ascii((tool.trace_id, after_call_id, call_id)).encode()).hexdigest()[:16]
-    batch.collector(Runs).replace(tool)
-
-
-def _asker(batch: Batch, decided: Decided, consent: _Consent) -> tuple[Asked, SpanRecord] | None:
-    """The call that asked for the tool: the decider's own last call, if it can be."""
-    call_id = decided.details["callId"]
-    own = asked_by(batch, decided.after_call_id) if decided.after_call_id else None
-    for asked in [own] if own and call_id in dict(own.tools) else still_asking(batch, call_id):
-        for call in read_spans(batch, "span_id", [asked.span_id]):
-            if consent.concerns(call, asked):
-                return asked, call
-    return None
+        stand_ins.show(batch, decided, consent.concerns)
 
 
 def _stored_tools(batch: Batch, decided: Decided) -> list[SpanRecord]:

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from traces.formats.jsontext import REFUSALS, dumps, loads
-from traces.formats.neutral import Error, Status
+from traces.formats.neutral import Error
 from traces.runs.usage import Usage
-from traces.shapes import Decision
+from traces.shapes import Decision, Status
 
 Time = Annotated[float, Meta(ge=0, le=1e11)]
 Count = Annotated[int, Meta(ge=0, le=2**40)]

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from traces.formats.neutral import Status
 from traces.runs.usage import Usage, add_up
+from traces.shapes import Status
 from traces.transcript import events
 from traces.transcript.events import Payload
 

@@ -25,7 +25,7 @@ MARKS = {
     "unreadable": ("unreadable body", "warn"),
     "usagePartial": ("partial usage", "muted"),
     "costOmits": ("fees left out", "muted"),
-    "undispatched": ("not seen to run", "muted"),
+    "undispatched": ("not run here", "muted"),
 }
 CACHE_TOKENS = {"cachedTokens": "cache read", "cacheWriteTokens": "cache write"}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}

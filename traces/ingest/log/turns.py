@@ -9,9 +9,9 @@ only if it went wrong itself, or if no result is expected.
 
 from typing import NamedTuple
 
-from traces.formats.neutral import Status
 from traces.ingest.shelves import Shelf
 from traces.runs.records import SpanRecord
+from traces.shapes import Status
 from traces.store.batch import Batch
 from traces.store.log.writes import Conversations
 from traces.transcript.events import TurnEnded
