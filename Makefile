@@ -9,7 +9,7 @@ INSTALL = $(if $(UV),$(UV) pip install --quiet --python $(BIN)/python,$(BIN)/pyt
 COMPILE = $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-annotate \
 	--custom-compile-command "make pins"
 
-.PHONY: run install test lint bench migrations pins
+.PHONY: run install test lint bench limits migrations pins
 
 run: $(VENV)/.example
 	$(BIN)/python manage.py runserver $(ARGS)
@@ -28,6 +28,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+limits: install
+	$(BIN)/python -m benchmarks.limits $(ARGS)
 
 migrations: install
 	$(BIN)/python -m tools.makemigrations

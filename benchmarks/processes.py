@@ -63,8 +63,11 @@ class Program:
         self._process.kill()
         self._process.wait()
 
+    def output(self):
+        return self._log.read_text(errors="replace")
+
     def failure(self, what):
-        return RuntimeError(f"{what}\n{self._log.read_text(errors='replace')[-2000:]}")
+        return RuntimeError(f"{what}\n{self.output()[-2000:]}")
 
     def wait_until(self, probe, pause_s=0.002):
         deadline = time.monotonic() + TIMEOUT_S
@@ -85,12 +88,12 @@ class Program:
 class Worker(Program):
     """The project with one tool. It is idle until asked to run a function of `benchmarks.host`."""
 
-    def __init__(self, python, folder, sink=None):
+    def __init__(self, python, folder, sink=None, variables=None):
         self._sink = sink
         self._pipe, theirs = Pipe()
         with theirs:
             super().__init__(
-                [python, "-m", "benchmarks.host", theirs.fileno()], folder, None, [theirs.fileno()]
+                [python, "-m", "benchmarks.host", theirs.fileno()], folder, variables, [theirs.fileno()]
             )
 
     def tell(self, function, *arguments):

@@ -14,6 +14,7 @@ from devtools.views.responses import failure, json_response, no_content
 from devtools.views.routing import accepts, storeless
 from traces.store import retention
 from traces.store.log import calls, conversations, transfer
+from traces.transcript.exports import MAX_IMPORT_BYTES, ImportRefused
 from traces.transcript.exposure import Damaged
 
 T = TypeVar("T")
@@ -101,12 +102,12 @@ def export(request: HttpRequest, id: str) -> HttpResponse:
 @accepts("POST")
 def import_conversation(request: HttpRequest) -> HttpResponse:
     try:
-        data = read_body(request, transfer.MAX_IMPORT_BYTES + 1)
+        data = read_body(request, MAX_IMPORT_BYTES + 1)
     except (OSError, ValueError):
         return failure(request, 400, "The upload broke off.")
     try:
         id, is_new = transfer.import_conversation(data)
-    except transfer.ImportRefused as refusal:
+    except ImportRefused as refusal:
         return failure(request, refusal.status, str(refusal))
     repeated = {"alreadyStored": True, "message": "This conversation is already stored. Nothing was changed."}
     return json_response({"id": id} | ({} if is_new else repeated))

@@ -1,16 +1,21 @@
 """Export, import, and rebuilding the indexes."""
 
+import gzip
 import json
+import random
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.transcript.chats import calls, conversations, items, only_conversation
+from tests.transcript.damage import damaged_export, read_in_every_way
 from tests.transcript.sample import hold_sample
 from traces.ingest.log import content
 from traces.store.batch import transaction
-from traces.store.log import pruning, rows, transfer, writes
+from traces.store.log import pruning, rows, writes
+from traces.transcript import exports
 from traces.transcript.events import KINDS
 
 JSON = st.recursive(
@@ -83,6 +88,26 @@ def test_every_event_gives_a_row_and_survives_export_however_it_is_changed(warlo
     check()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_an_export_is_the_same_however_an_editor_or_a_shell_saved_it(warlock, encoding):
+    original = (Path(__file__).parent / "version_1/export.json").read_bytes()
+    saved = json.dumps(json.loads(original), indent=2, ensure_ascii=False).replace("\n", "\r\n") + "\r\n"
+    id = send(warlock, saved.encode(encoding)).json()["id"]
+    assert json.loads(export(warlock, id)) == json.loads(original)
+
+
+def test_a_damaged_export_is_refused_or_opens_everywhere(warlock, exported):
+    statuses = set()
+    for chance in map(random.Random, range(12)):
+        with transaction() as batch:
+            pruning.clear(batch)
+        statuses.add((response := send(warlock, damaged_export(exported, chance))).status_code)
+        if response.status_code == 200:
+            read_in_every_way(warlock, response.json()["id"], chance)
+            assert send(warlock, export(warlock, response.json()["id"])).json()["alreadyStored"]
+    assert statuses == {200, 400}
+
+
 def test_a_body_that_fails_its_hash_is_flagged_and_harms_no_other_conversation(warlock, chat):
     chat("Be brief.").say("Pay Alice")
     exported = export(warlock, only_conversation(warlock)["id"])
@@ -131,6 +156,10 @@ def test_a_bad_or_repeated_import_gets_a_clear_answer_and_changes_nothing(warloc
     assert send(warlock, exported).json()["alreadyStored"]
     refusals = [
         (exported[:-20], 400, "not valid JSON"),
+        (exported.decode().encode("cp1252"), 400, "another encoding"),
+        (exported[: exported.index("°".encode()) + 1], 400, "cut short"),
+        (gzip.compress(exported), 400, "compressed"),
+        (b"--edge\r\n\r\n" + exported, 400, "form upload"),
         ([], 400, "not a Warlock export"),
         (document | {"format": 2}, 400, "format 2"),
         (document | {"id": "a/b"}, 400, '"id"'),
@@ -140,7 +169,7 @@ def test_a_bad_or_repeated_import_gets_a_clear_answer_and_changes_nothing(warloc
         (document | {"events": document["events"][1:]}, 409, "already stored"),
         (exported + b" " * 100_000, 413, "at most"),
     ]
-    monkeypatch.setattr(transfer, "MAX_IMPORT_BYTES", 100_000)
+    monkeypatch.setattr(exports, "MAX_IMPORT_BYTES", 100_000)
     for data, status, words in refusals:
         response = send(warlock, data if isinstance(data, bytes) else json.dumps(data))
         assert (response.status_code, words in response.json()["error"]) == (status, True)

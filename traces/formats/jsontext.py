@@ -22,9 +22,11 @@ _decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_array = msgspec.json.Decoder(list[Raw]).decode
 _encode = msgspec.json.Encoder(decimal_format="number").encode
 
-_TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},:]', re.DOTALL)
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_TOKEN = re.compile(_STRING.pattern + rb"|[\[\]{},:]", re.DOTALL)
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_LEVELS = bytes(_STEPS[byte] if byte in b"[]{}" else 0 for byte in range(256))
 REFUSALS = (ValueError, msgspec.DecodeError, RecursionError)  # all that msgspec raises for a bad text
 
 
@@ -124,13 +126,17 @@ def _loads_slowly(data: bytes) -> Any:
 
 def _flattened(data: bytes) -> bytes:
     """The same text, with each value nested past the limit turned into a string."""
-    kept, position, start = [], 0, 0
-    for token, depth in _tokens(data):
-        if depth == MAX_DEPTH + 1 and token[0] in b"[{":
-            start = token.start()
-        elif depth == MAX_DEPTH + 1 and token[0] in b"]}":
-            kept += [data[position:start], _encode(data[start : token.end()].decode(errors="replace"))]
-            position = token.end()
+    if not _looks_deep(data):
+        return data
+    steps = _STRING.sub(lambda text: bytes(len(text[0])), data).translate(_LEVELS)
+    is_deep = bytes(map(MAX_DEPTH.__lt__, accumulate(memoryview(steps).cast("b"))))
+    kept, position = [], 0
+    for run in re.finditer(rb"\x01++\x00?", is_deep):  # from an opening bracket to its closing one
+        kept += [
+            data[position : run.start()],
+            _encode(data[run.start() : run.end()].decode(errors="replace")),
+        ]
+        position = run.end()
     return b"".join([*kept, data[position:]])
 
 

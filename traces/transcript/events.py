@@ -175,6 +175,15 @@ _Known: Any = Union[  # noqa: UP007
 _decode_known = msgspec.json.Decoder(_Known).decode_lines
 
 
+def shown_bodies(payload: Payload) -> list[str]:
+    """The hashes of the bodies that an event's item of the transcript shows."""
+    if isinstance(payload, Request):
+        return [hash for _, hash in payload.added]
+    if isinstance(payload, Answered):
+        return [payload.body]
+    return [payload.message] if isinstance(payload, ToolResult) else []
+
+
 def encode(trace: str, at: float, payload: Payload) -> bytes:
     return dumps({"kind": KINDS[type(payload)], "trace": trace, "at": at, "payload": payload})
 

@@ -92,7 +92,7 @@ class Head(Struct, omit_defaults=True):
 
     def turn_of(self, call: str | None) -> int | None:
         """The open turn whose latest round is that call."""
-        return next((number for number, turn in self.turns.items() if turn.call == call), None)
+        return next((number for number, turn in reversed(self.turns.items()) if turn.call == call), None)
 
     def waiting_for(self, number: int | None) -> str | None:
         """What an open turn lacks: `consent`, `tool-results`, or an `answer` that is pending or being retried."""
@@ -144,9 +144,8 @@ class Head(Struct, omit_defaults=True):
         for tip in self.tips:
             if tip.call == answer.call and answer.keys:
                 tip.answer_key = answer.keys[0]
-        for turn in self.turns.values():
-            if turn.call == answer.call:
-                turn.status, turn.waits = answer.status, answer.waits
+        if (number := self.turn_of(answer.call)) is not None:
+            self.turns[number].status, self.turns[number].waits = answer.status, answer.waits
 
     def _tool(self, trace: str, event: events.ToolEvent) -> None:
         if isinstance(event, events.ToolCalled):

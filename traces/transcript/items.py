@@ -30,7 +30,10 @@ class Transcript:
     def traces(self) -> list[Json]:
         placed = list(self._placed())
         self._log.fetch(
-            hash for _, position, event in placed if position in self._window for hash in _bodies(event)
+            hash
+            for _, position, event in placed
+            if position in self._window
+            for hash in events.shown_bodies(event.payload)
         )
         traces: dict[str, Json] = {}
         opened_at: dict[str, float] = {}
@@ -160,12 +163,3 @@ class Transcript:
 
 def _without(members: Json, *names: str) -> dict[str, Any]:
     return {name: value for name, value in members.items() if name not in names}
-
-
-def _bodies(event: Event) -> list[str]:
-    payload = event.payload
-    if isinstance(payload, events.Request):
-        return [hash for _, hash in payload.added]
-    if isinstance(payload, events.Answered):
-        return [payload.body]
-    return [payload.message] if isinstance(payload, events.ToolResult) else []

@@ -42,6 +42,7 @@ class Log:
         self.rounds: Counter[int] = Counter()  # by turn
         self._bodies: dict[str, bytes | None] = {}
         self._messages: dict[tuple[str, str], Message] = {}
+        self._answers: dict[str, Answer | None] = {}
         latest = None
         for trace, at, payload in log:
             if isinstance(payload, events.Request) and payload.call not in self.calls:
@@ -83,7 +84,9 @@ class Log:
         return self._messages.get(key)
 
     def answer(self, answered: events.Answered | None) -> Answer | None:
-        return parse(self.body(answered.body), Answer) if answered else None
+        if answered and answered.body not in self._answers:
+            self._answers[answered.body] = parse(self.body(answered.body), Answer)
+        return self._answers[answered.body] if answered else None
 
     def sent(self, call: Call, known: Iterable[Mark] = ()) -> Sent:
         """The messages among those `known` need not be read."""

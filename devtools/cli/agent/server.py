@@ -12,12 +12,14 @@ from pydantic import Field
 from devtools.cli.agent import answers
 from devtools.cli.agent.answers import Json
 from devtools.cli.agent.bounds import bounded
+from devtools.views.params import MAX_TEXT_CHARACTERS
 from traces.shapes import Status
 from traces.store import requests, runs
 from traces.store.errors import StoreUnavailable
 from traces.store.log import calls
 
 Limit = Annotated[int, Field(ge=1, le=50)]
+Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 
 _INSTRUCTIONS = (
@@ -37,9 +39,9 @@ class _Tools:
 
     def list_requests(
         self,
-        path: Annotated[str | None, Field(description="Part of a path, or of a job's name")] = None,
+        path: Annotated[Text | None, Field(description="Part of a path, or of a job's name")] = None,
         status: Annotated[int | None, Field(ge=100, le=599, description="An HTTP status")] = None,
-        finding: Annotated[str | None, Field(description="A kind such as n-plus-one, or `any`")] = None,
+        finding: Annotated[Text | None, Field(description="A kind such as n-plus-one, or `any`")] = None,
         background: Annotated[bool, Field(description="List tasks and commands instead")] = False,
         limit: Limit = 20,
         offset: Offset = 0,
@@ -53,7 +55,7 @@ class _Tools:
         return {"total": requests.count(where), "requests": [answers.request_row(row) for row in rows]}
 
     def get_request(
-        self, id: Annotated[str, Field(description="From list_requests, or X-Request-ID")]
+        self, id: Annotated[Text, Field(description="From list_requests, or X-Request-ID")]
     ) -> Json:
         """Read one request or job: its findings, timings, SQL shapes, exception, logs and AI runs."""
         record = requests.detail(id.strip())
@@ -63,10 +65,10 @@ class _Tools:
 
     def list_runs(
         self,
-        request_id: str | None = None,
-        session_id: str | None = None,
+        request_id: Text | None = None,
+        session_id: Text | None = None,
         status: Status | None = None,
-        model: str | None = None,
+        model: Text | None = None,
         limit: Limit = 20,
         offset: Offset = 0,
     ) -> Json:
@@ -75,7 +77,7 @@ class _Tools:
         rows, aggregate = runs.page(where, limit, offset)
         return {"aggregate": aggregate, "runs": [answers.run_row(row) for row in rows]}
 
-    def get_run(self, trace_id: str, limit: Limit = 25, offset: Offset = 0) -> Json:
+    def get_run(self, trace_id: Text, limit: Limit = 25, offset: Offset = 0) -> Json:
         """Read one AI run: its findings, and a page of its spans (agents, model calls, tools), parents first."""
         row, tree = (_kept(read(trace_id.strip()), "run") for read in (runs.row, runs.detail))
         spans = list(answers.spans(tree["root"], self._content))
@@ -83,7 +85,7 @@ class _Tools:
 
     def get_call(
         self,
-        span_id: Annotated[str, Field(description="Of a model span in get_run")],
+        span_id: Annotated[Text, Field(description="Of a model span in get_run")],
         limit: Limit = 10,
         offset: Annotated[Offset, Field(description="How many of the newest messages to skip")] = 0,
     ) -> Json:

@@ -17,10 +17,11 @@ def command(file: BinaryIO, data_dir: Path | None, database: str | None) -> None
     """
     stores.configure("tool", data_dir, database)
     from traces.store.log import transfer
+    from traces.transcript.exports import MAX_IMPORT_BYTES, ImportRefused
 
     try:
-        id, is_new = transfer.import_conversation(file.read(transfer.MAX_IMPORT_BYTES + 1))
-    except transfer.ImportRefused as refusal:
+        id, is_new = transfer.import_conversation(file.read(MAX_IMPORT_BYTES + 1))
+    except ImportRefused as refusal:
         raise Failure(f"{refusal} Nothing was changed.") from None
     click.echo(id)
     if is_new:

@@ -1,0 +1,143 @@
+"""Model calls on the wire."""
+
+import gzip
+import json
+
+from benchmarks.limits.probe import CUT, WHOLE, Probes, marked
+
+probes = Probes()
+
+HELLO = {"role": "user", "content": "Hello"}
+END = b'data: {"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
+INCOMPLETE = '"status":"incomplete"'
+MEGABYTE = 2**20
+
+
+def request_of(messages=(HELLO,), **members):
+    return json.dumps({"model": "gpt-4o", "messages": messages, **members}, separators=(",", ":")).encode()
+
+
+def response_of(message=None, **members):
+    choice = {"index": 0, "message": message or {"content": "Hi"}, "finish_reason": "stop"}
+    return json.dumps({"choices": [choice], **members}).encode()
+
+
+def event_of(text):
+    chunk = {
+        "id": "chatcmpl-C7x2mQ9",
+        "object": "chat.completion.chunk",
+        "created": 1790000000,
+        "model": "gpt-4o",
+    }
+    choice = {"index": 0, "delta": {"content": text}, "logprobs": None, "finish_reason": None}
+    return b"data: %b\n\n" % json.dumps(chunk | {"choices": [choice]}, separators=(",", ":")).encode()
+
+
+def call(app, request=None, chunks=None, *, status=200, encoding=""):
+    """The JSON text of the run and of the call."""
+    app.ask("strain.call", request or request_of(), status, chunks or [response_of()], encoding)
+    return app.newest_run() + app.newest_conversation()
+
+
+@probes.limited("A model's response", past=4)
+def response(app, size):
+    start, end = response_of({"content": "@"}).split(b"@")
+    return marked(call(app, None, [start, *[b"word" * 1024] * (size // 4096), end]), "NotCaptured")
+
+
+@probes.limited("A model's response", past=4)
+def stream_events(app, size):
+    event = event_of("word ")
+    return marked(call(app, None, [*[event] * (size // len(event)), END]), "NotCaptured")
+
+
+@probes.limited("A model's response", past=4)
+def stream_frame(app, size):
+    start, end = event_of("@").split(b"@")
+    return marked(call(app, None, [start, *[b"word" * 1024] * (size // 4096), end, END]), "NotCaptured")
+
+
+@probes.limited("A compressed request or response", past=30)
+def compressed_response(app, size):
+    start, end = response_of(padding="@").split(b"@")
+    pieces = [
+        gzip.compress(start),
+        *[gzip.compress(b"x" * MEGABYTE)] * (size // MEGABYTE),
+        gzip.compress(end),
+    ]
+    return marked(call(app, None, pieces, encoding="gzip"), INCOMPLETE)
+
+
+@probes.unlimited(2_000_000)
+def response_values(app, size):
+    start, end = response_of(padding=["@"]).split(b'"@"')
+    return marked(call(app, None, [start, b"[]," * size, b"[]", end]), INCOMPLETE)
+
+
+@probes.limited("Nesting in a message or a tool", past=1000, quick=True)
+def nesting(app, size):
+    tool = {"type": "function", "function": {"name": "deep", "parameters": {"items": "@"}}}
+    return marked(call(app, request_of(tools=[tool]).replace(b'"@"', b"[" * size + b"]" * size)), '"[[')
+
+
+@probes.limited("Events of a stream that cannot be parsed", past=5000, quick=True)
+def bad_events(app, size):
+    return WHOLE if "Found" in call(app, None, [b"data: {\n\n" * size, event_of("Found"), END]) else CUT
+
+
+@probes.limited("A token count", past=10**20, quick=True)
+def token_count(app, size):
+    answer = response_of(usage={"prompt_tokens": size, "completion_tokens": 1})
+    return WHOLE if f'"input":{size}' in call(app, None, [answer]) else CUT
+
+
+@probes.limited("A span's error message", past=20_000, quick=True)
+def error_message(app, size):
+    answer = json.dumps({"error": {"message": "key= " * (size // 5)}}).encode()
+    return marked(call(app, None, [answer], status=400), "…")
+
+
+@probes.limited("A model's name, or a response's id", past=50_000, quick=True)
+def model_name(app, size):
+    return marked(call(app, request_of(model="m" * size)), "…")
+
+
+@probes.unlimited(64 * MEGABYTE)
+def request_text(app, size):
+    return marked(call(app, request_of([{"role": "user", "content": "a key " * (size // 6)}])), INCOMPLETE)
+
+
+@probes.unlimited(8 * MEGABYTE)
+def system_prompt(app, size):
+    for word in ("Old", "New"):
+        lines = "".join(f"{word if n % 3 else 'Same'} rule number {n}.\n" for n in range(size // 24))
+        shown = call(app, request_of([{"role": "system", "content": lines}, HELLO], user="ada"))
+    return marked(shown, INCOMPLETE)
+
+
+@probes.unlimited(200_000)
+def messages(app, size):
+    return marked(
+        call(app, request_of([{"role": "user", "content": str(n)} for n in range(size)])), INCOMPLETE
+    )
+
+
+@probes.unlimited(50_000)
+def parts(app, size):
+    content = [{"type": "text", "text": str(number)} for number in range(size)]
+    return marked(call(app, request_of([{"role": "user", "content": content}])), INCOMPLETE)
+
+
+@probes.unlimited(5000)
+def tools(app, size):
+    """As many tools offered, called and answered."""
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}}
+    offered = [{"type": "function", "function": {"name": f"t{n}", "parameters": schema}} for n in range(size)]
+    asked = [
+        {"id": f"call_{n}", "type": "function", "function": {"name": f"t{n}", "arguments": "{}"}}
+        for n in range(size)
+    ]
+    answer = {"role": "assistant", "tool_calls": asked}
+    call(app, request_of(tools=offered), [response_of(answer)])
+    results = [{"role": "tool", "tool_call_id": f"call_{n}", "content": "Rain"} for n in range(size)]
+    return marked(call(app, request_of([HELLO, answer, *results], tools=offered)), INCOMPLETE)
