@@ -161,17 +161,16 @@ def _usage(chance: random.Random, model: Model) -> Usage:
 def _request(chance: random.Random, feature: Feature, request_id: str, at: float, seconds: float):
     from django.http import HttpRequest, JsonResponse
 
-    from devtools.recording import HTTP, Recording
+    from devtools.copies.sql import Query
     from devtools.records.prepare import prepare_record
+    from devtools.timeline import HTTP, Timeline
     from devtools.watchers import http
-    from devtools.watchers.sql import Query
 
     route, number = feature.route or "tickets/", chance.randint(1, 999)
     request = HttpRequest()
     request.method, request.META = "POST", {"HTTP_HOST": "localhost", "REMOTE_ADDR": "127.0.0.1"}
     path = "/" + route.replace("<int:ticket>", str(number)).replace("<int:pk>", str(number))
-    recording = Recording(HTTP, path, None, None)
-    recording.discard()  # It is stored here, and not by the writer.
+    recording = Timeline(HTTP, path)
     recording.record_id = recording.request_id = request_id
     recording.started_at, recording.ended_at = at, at + seconds
     http.note_request(recording, request)
@@ -179,7 +178,7 @@ def _request(chance: random.Random, feature: Feature, request_id: str, at: float
     http.note_response(recording, request, JsonResponse({"id": number}, status=status))
     recording.http.route, recording.http.responded_at = route, at + seconds
     for index in range(chance.randint(0, 4)):
-        query = Query(f"SELECT * FROM table_{index} WHERE id = %s", "default", False)
+        query = Query(f"SELECT * FROM table_{index} WHERE id = %s", "default")
         query.params = query.copy([number])
         recording.admits("queries")
         recording.add("queries", at + index * 0.0004, 0.0003, query)

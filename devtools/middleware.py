@@ -8,19 +8,16 @@ from typing import Any
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction
 from django.conf import settings
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 
 from devtools import mount, watchers
-from devtools.recording import HTTP, Recording
+from devtools.recording import Recording
+from devtools.timeline import HTTP
 from devtools.watchers import http, streaming
 from traces import conf
 from traces.context import current_scope, last_call_id
-from traces.safety import guard, guarded
-from traces.snapshot import clip
-
-HEADER = "X-Request-ID"
-MAX_ID_CHARACTERS = 500
+from traces.safety import guard, report
 
 
 class WarlockMiddleware:
@@ -57,60 +54,51 @@ class _Visit:
 
     def __init__(self, request: HttpRequest) -> None:
         self._request = request
-        self._recording = _begin(request)
+        try:
+            self._recording = _begin(request)
+        except Exception as fault:
+            self._recording = None
+            report("recording a request", fault)
 
     def __enter__(self) -> "_Visit":
         if self._recording:
             self._token = current_scope.set(self._recording)
-            last_call_id.set(None)  # A server's thread still has the last request's.
+            if last_call_id.get():  # A server's thread still has the last request's.
+                last_call_id.set(None)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if recording := self._recording:
             if kind is not GeneratorExit:  # A coroutine that was dropped is closed in another context.
                 current_scope.reset(self._token)
-            if error is not None:
+            if error is not None and recording.http:
                 with guard("recording a request that raised"):
-                    http.note_handled(recording, self._request)
+                    http.note_handled(recording.http, self._request)
                 recording.finish(error)
 
     def answered(self, response: HttpResponseBase) -> HttpResponseBase:
         if recording := self._recording:
-            followed = False
-            with guard("recording a response"):
-                _stamp(recording, response)
+            try:
                 http.note_response(recording, self._request, response)
-                followed = streaming.follow(recording, response)
-            if not followed:
-                recording.finish()
+                if isinstance(response, StreamingHttpResponse) and streaming.follow(recording, response):
+                    return response
+            except Exception as fault:
+                report("recording a response", fault)
+            recording.finish()
         return response
 
 
-@guarded
 def _begin(request: HttpRequest) -> Recording | None:
     if _ignored(conf.current().ignore_paths)(request.path):
         return None
-    if (mark := request.__dict__.get(http.MARK)) and mark.recording.ended_at is None:
+    if (mark := request.__dict__.get(http.MARK)) and mark.timeline.ended_at is None:
         return None  # The middleware is listed twice.
     watchers.install()
-    recording = Recording(HTTP, request.path, None, _tidy(request.META.get("HTTP_X_REQUEST_ID", "")))
+    recording = Recording(HTTP, request.path)
     http.note_request(recording, request)
-    return recording
+    return recording.begin()
 
 
 @functools.lru_cache(maxsize=4)
 def _ignored(patterns: tuple[str, ...]) -> Callable[[str], object]:
     return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)").match
-
-
-def _stamp(recording: Recording, response: HttpResponseBase) -> None:
-    chosen = response.headers.get(HEADER)
-    # A view may return one response object again and again, with the header that it was given here.
-    if chosen is None or chosen == response.__dict__.get("_warlock_id"):
-        response.headers[HEADER] = response.__dict__["_warlock_id"] = recording.record_id
-    elif (chosen := _tidy(chosen)) not in (None, recording.record_id, recording.client_request_id):
-        recording.client_request_id, recording.renamed = chosen, True
-
-
-def _tidy(request_id: object) -> str | None:
-    return clip(request_id.strip(), MAX_ID_CHARACTERS) or None if isinstance(request_id, str) else None

@@ -1,15 +1,22 @@
-"""What the watchers add to: entries by panel, within caps, and true counts beyond them."""
+"""One request or job as the watchers fill it in: entries by panel, within caps, and true counts beyond them."""
 
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from devtools.watchers.origin import Origin, origin
-from traces.context import Scope, current_scope, current_span
+from devtools.copies.exceptions import Raised, copy_exception
+from devtools.copies.http import HttpCopy
+from devtools.copies.origin import Origin, origin
+from traces.context import Scope, current_scope, current_span, new_id
+from traces.safety import guarded
+from traces.shapes import Status
+from traces.snapshot import status_of
 
 if TYPE_CHECKING:
     from traces.capture.exchange import Exchange
     from traces.spans import Span
 
+HTTP = "http"  # the kind of a request
 MAX_ENTRIES = 1000  # in each panel
 MAX_BYTES = 8 * 1024 * 1024  # in each panel
 MAX_NOTABLE = 50  # errors and slow queries that a full panel still takes
@@ -37,22 +44,52 @@ class Panel:
 
 
 class Timeline(Scope):
-    def __init__(self, record_id: str, request_id: str | None, client_request_id: str | None) -> None:
-        super().__init__(record_id, request_id, client_request_id)
+    # Most requests never change these, and so pay nothing for them.
+    attributes: dict[str, Any] | None = None
+    exception: Raised | None = None
+    failed_at = 0.0
+    query_seconds = 0.0
+    outcome: Status = "completed"
+    renamed = False  # whether the app chose an id, which runs that are already stored lack
+    route_missed = False  # whether a span was stored before the URL had been resolved
+    undecided: Sequence["Exchange"] = ()
+
+    def __init__(
+        self, kind: str, name: str, request_id: str | None = None, client_request_id: str | None = None
+    ) -> None:
+        record_id = new_id(16)
+        super().__init__(record_id, record_id if kind == HTTP else request_id, client_request_id)
+        self.kind, self.name = kind, name
+        self.http: HttpCopy | None = None
         self.panels: dict[str, Panel] = {}
         self.size = 0
-        self.query_seconds = 0.0
         self.unlisted_queries: dict[tuple[str, str, Origin], list[float]] = {}  # count and seconds
         # Requests to a model's path. Only the writer, by their bodies, can tell if they are calls.
         self.maybe_calls: list[Exchange] = []
-        self.undecided: list[Exchange] = []
+        self.ended_at: float | None = None
+        self.started_at = time.time()
+
+    def route(self) -> str | None:
+        route = self.http.current_route() if self.http else None
+        self.route_missed |= route is None
+        return route
+
+    @guarded
+    def fail(self, error: BaseException) -> None:
+        """Note the exception that ended the work. The first one is kept."""
+        if self.outcome == "completed":
+            self.outcome = status_of(error)
+            if self.outcome in ("failed", "incomplete"):
+                self.failed_at, self.exception = time.time(), copy_exception(error)
+            self.changed()
 
     def admits(self, name: str, notable: bool = False) -> bool:
         """Count one more entry, and say whether there is room to `add` it."""
         panel = self.panels.get(name) or self.panels.setdefault(name, Panel())
         panel.count += 1
-        spare = MAX_NOTABLE if notable else 0
-        if len(panel.entries) < MAX_ENTRIES + spare and panel.size < MAX_BYTES * (1 + notable):
+        if len(panel.entries) < MAX_ENTRIES and panel.size < MAX_BYTES:
+            return True
+        if notable and len(panel.entries) < MAX_ENTRIES + MAX_NOTABLE and panel.size < 2 * MAX_BYTES:
             return True
         self.changed()
         return False

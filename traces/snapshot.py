@@ -107,9 +107,8 @@ def translation(value: Any) -> str | None:
 def describe(error: BaseException) -> tuple[str, str]:
     """An exception's type and message."""
     if type(error).__module__.startswith("pydantic_core") and type(error).__name__ == "ValidationError":
-        invalid: Any = (
-            error  # It has no `args`, and its own text quotes the input, which is often a model's answer.
-        )
+        # It has no `args`, and its own text quotes the input, which is often a model's answer.
+        invalid: Any = error
         count = invalid.error_count()
         return "ValidationError", clip(f"{count} validation error{'s' * (count != 1)} for {invalid.title}")
     if isinstance(error, BaseExceptionGroup):

@@ -6,6 +6,7 @@ from typing import Any
 
 from devtools import recording
 from devtools.jobs import signalled
+from devtools.timeline import active_timeline
 from traces.context import current_scope
 from traces.safety import guarded
 from traces.shapes import Status
@@ -40,7 +41,7 @@ def _starting(task: Any, **_: Any) -> None:
 
 @guarded
 def _failing(exception: BaseException, **_: Any) -> None:
-    if (job := recording.current()) and job.kind == "celery":  # Celery clears the traceback afterwards.
+    if (job := active_timeline()) and job.kind == "celery":  # Celery clears the traceback afterwards.
         job.fail(exception)
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from devtools.copies.exceptions import Raised
+from devtools.copies.logs import MAX_MESSAGE
+from devtools.copies.origin import NOWHERE, Origin
 from devtools.records.secrets import Secrets
 from devtools.timeline import MAX_ENTRIES, Entry, Timeline, is_settled
-from devtools.watchers.exceptions import Raised
-from devtools.watchers.logs import MAX_MESSAGE
-from devtools.watchers.origin import NOWHERE, Origin
 from traces.callsite import is_app_file
 from traces.capture.exchange import Exchange
 from traces.masking import MASK, mask_text, mask_value

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 
+from devtools.copies.origin import Origin
+from devtools.copies.sql import SLOW_S
 from devtools.records import sql_text
 from devtools.records.entries import Json, place
 from devtools.timeline import Entry, Timeline
-from devtools.watchers.origin import Origin
-from devtools.watchers.sql import SLOW_S
 
 Shape = tuple[str, str, Origin]  # a statement without its values, the alias, and the place
 

@@ -1,93 +1,52 @@
 """The HTTP side of a request's record, as JSON."""
 
-import functools
-import os
-from typing import NamedTuple
-
-from devtools.recording import Recording
-from devtools.records.bodies import body_json, mask_query
+from devtools.copies.http import HttpCopy, declared_length
+from devtools.records.bodies import body_json
+from devtools.records.body_text import mask_query
 from devtools.records.entries import Json, known
-from devtools.records.secrets import Secrets
-from devtools.watchers.http import HttpCopy, declared_length
-from traces.masking import MASK, mask_headers
+from devtools.records.headers import answered_headers, sent_headers
+from devtools.records.secrets import MIN_COOKIE_LENGTH, Secrets
+from devtools.timeline import Timeline
+from traces.masking import MASK
 from traces.snapshot import clip
 from traces.times import elapsed_ms
 
-MAX_HEADER = 8000
 MAX_QUERY = 8000
 
-_VARIABLES = {name: value for name, value in os.environ.items() if name.startswith("HTTP_")}
 
-
-class Http(NamedTuple):
-    """Masked by name and shape, but not yet scrubbed of the record's known secrets."""
-
-    panels: Json
-    bodies: Json
-
-
-def http_json(recording: Recording, copy: HttpCopy, secrets: Secrets) -> Http:
+def http_json(timeline: Timeline, copy: HttpCopy, secrets: Secrets) -> tuple[Json, Json]:
+    """The panels and the bodies: masked by name and shape, but not yet scrubbed of the record's secrets."""
     secrets.fields = copy.sensitive
-    sent = _sent_headers(copy)
-    answered = {name.lower(): value for name, value in copy.response_headers}
-    panels: Json = {
-        "scheme": copy.scheme,
-        "host": sent.get("host") or "{}:{}".format(*copy.server),
-        "requestHeaders": _headers(sent, secrets),
-        "responseHeaders": _headers(answered, secrets),
-    }
+    sent = sent_headers(copy.header_keys, copy.header_values, secrets)
+    if copy.request_body is None and sent.get("content-type") == "text/plain":  # as `runserver` makes up
+        del sent["content-type"]
+    answered = answered_headers(copy.response_headers, secrets)
+    if copy.is_stamped:
+        answered["x-request-id"] = timeline.record_id
+    if copy.cookies:
+        secrets.learn([value.strip(' "') for value in copy.cookies], MIN_COOKIE_LENGTH)
+        answered["set-cookie"] = MASK
+    host = sent.get("host") or "{}:{}".format(*copy.server)
+    panels: Json = {"scheme": copy.scheme, "host": host, "requestHeaders": sent, "responseHeaders": answered}
     if copy.client:
         panels["client"] = str(copy.client)
     if copy.query:
         panels["query"] = clip(mask_query(copy.query, secrets), MAX_QUERY)
     if copy.responded_at:
-        panels["timeToHeaders"] = elapsed_ms(recording.started_at, copy.responded_at)
-    if copy.cookies:
-        secrets.learn_cookies(value for _, value in copy.cookies)
-        panels["responseHeaders"]["set-cookie"] = MASK
-    bodies = {
-        "requestBody": _request_body(copy, sent, secrets),
-        "responseBody": _response_body(recording, copy, answered, secrets),
-    }
-    return Http(panels, known(bodies))
-
-
-def _sent_headers(copy: HttpCopy) -> dict[str, str]:
-    """Without what `runserver` adds: variables such as HTTP_PROXY, and a content type for no content."""
-    sent = {
-        _header_name(name): value
-        for name, value in copy.request_headers
-        if isinstance(value, str) and value and _VARIABLES.get(name) != value
-    }
-    if copy.request_body is None and sent.get("content-type") == "text/plain":
-        del sent["content-type"]
-    return sent
-
-
-@functools.lru_cache(maxsize=512)
-def _header_name(key: str) -> str:
-    return key.removeprefix("HTTP_").replace("_", "-").lower()
-
-
-def _headers(headers: dict[str, str], secrets: Secrets) -> dict[str, str]:
-    masked = mask_headers(headers.items())
-    for name, value in masked.items():
-        if value == MASK and name == "cookie":
-            secrets.learn_cookies(pair.partition("=")[2] for pair in headers[name].split(";"))
-        elif value == MASK:
-            secrets.learn(headers[name].rpartition(" ")[2])  # without a scheme such as "Bearer"
-        elif len(value) > MAX_HEADER:
-            masked[name] = clip(value, MAX_HEADER)
-    return masked
+        panels["timeToHeaders"] = elapsed_ms(timeline.started_at, copy.responded_at)
+    bodies = {}
+    if body := _request_body(copy, sent, secrets):
+        bodies["requestBody"] = body
+    if body := _response_body(timeline, copy, answered, secrets):
+        bodies["responseBody"] = body
+    return panels, bodies
 
 
 def _request_body(copy: HttpCopy, headers: dict[str, str], secrets: Secrets) -> Json | None:
-    body, declared = copy.request_body, declared_length(headers.get("content-length"))
-    if body is None:
+    if (body := copy.request_body) is None:
         return None
-    fields = body_json(
-        body, headers.get("content-type", ""), headers.get("content-encoding", ""), secrets, copy.form
-    )
+    fields = body_json(body, headers, secrets, copy.form)
+    declared = declared_length(headers.get("content-length"))
     if not body.size and not copy.form:
         return known({"contentType": fields.get("contentType"), "size": declared, "omitted": "unread"})
     if declared and declared > body.size:
@@ -96,20 +55,23 @@ def _request_body(copy: HttpCopy, headers: dict[str, str], secrets: Secrets) -> 
 
 
 def _response_body(
-    recording: Recording, copy: HttpCopy, headers: dict[str, str], secrets: Secrets
+    timeline: Timeline, copy: HttpCopy, headers: dict[str, str], secrets: Secrets
 ) -> Json | None:
     body, content_type = copy.response_body, headers.get("content-type", "")
-    if body is not None and body.size and not _is_debug_page(recording, copy, content_type):
-        return body_json(body, content_type, headers.get("content-encoding", ""), secrets)
-    if (body is None and not copy.streaming) or (body is not None and not body.size):
+    if not (body.size if body else copy.streaming):
         return None
+    if body is None or not body.limit:
+        omitted = "file"
+    elif _is_debug_page(timeline, copy, content_type):
+        omitted = "debug page"
+    else:
+        return body_json(body, headers, secrets)
     size = body.size if body else declared_length(headers.get("content-length"))
-    omitted = "debug page" if body else "file"
     return known({"contentType": content_type.partition(";")[0] or None, "size": size, "omitted": omitted})
 
 
-def _is_debug_page(recording: Recording, copy: HttpCopy, content_type: str) -> bool:
+def _is_debug_page(timeline: Timeline, copy: HttpCopy, content_type: str) -> bool:
     """Django's error page lists local variables, cookies and the environment, which no masking can vouch for."""
     return copy.is_debug_page or (
-        recording.exception is not None and not copy.streaming and content_type.startswith("text/")
+        timeline.exception is not None and not copy.streaming and content_type.startswith("text/")
     )

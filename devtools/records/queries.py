@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from devtools.copies.sql import MAX_PARAMETERS, MAX_SQL, Query
 from devtools.records import sql_text
 from devtools.records.entries import Json, common, error_json
 from devtools.records.secrets import Secrets
 from devtools.timeline import Entry
-from devtools.watchers.sql import MAX_PARAMETERS, MAX_SQL, Query
 from traces.masking import MASK, is_secret, mask_value
 
 _PLAIN = frozenset({int, bool, float, type(None)})

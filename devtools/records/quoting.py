@@ -5,17 +5,24 @@ import re
 from devtools.records.entries import Json
 
 _WHOLE = ("query", "cache", "http")
-_ADDRESSES = {"requestHeaders": "referer", "responseHeaders": "location"}
+_ADDRESSES = (("requestHeaders", "referer"), ("responseHeaders", "location"))
 _LITERAL = re.compile(r"'[^']*(?:''[^']*)*'?")
 
 
 def set_apart(panels: Json, quotable: Json) -> None:
     """Reading a record lays `quotable` back over `panels`."""
-    quotable |= {name: panels.pop(name) for name in _WHOLE if name in panels}
-    for group, name in _ADDRESSES.items():
-        if "?" in (address := panels.get(group, {}).get(name, "")):
+    for name in _WHOLE:
+        if name in panels:
+            quotable[name] = panels.pop(name)
+    for group, name in _ADDRESSES:
+        if group in panels and "?" in (address := panels[group].get(name, "")):
             quotable[group] = panels[group]
             panels[group] = panels[group] | {name: address.partition("?")[0]}
-    for query, quoted in zip(panels.get("queries", ()), quotable.get("queries", ()), strict=True):
+    if "queries" in panels:
+        _set_literals_apart(panels["queries"], quotable["queries"])
+
+
+def _set_literals_apart(queries: list[Json], quotable: list[Json]) -> None:
+    for query, quoted in zip(queries, quotable, strict=True):
         if "'" in query["sql"]:
             quoted["sql"], query["sql"] = query["sql"], _LITERAL.sub("'…'", query["sql"])

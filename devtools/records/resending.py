@@ -29,7 +29,7 @@ _KEYS_BY_HOST = {
     ".amazonaws.com": "AWS_BEARER_TOKEN_BEDROCK",
     ".azure.com": "AZURE_OPENAI_API_KEY",
     "api.x.ai": "XAI_API_KEY",
-    "huggingface.co": "HF_TOKEN",
+    ".huggingface.co": "HF_TOKEN",
 }
 _KEYS_BY_FORMAT = {
     "anthropic": "ANTHROPIC_API_KEY",
@@ -108,10 +108,9 @@ def _notes(body: bytes, is_imported: bool) -> str:
 
 def _key(call: Json) -> Variable:
     """By the host before the format, so that one provider's key is not sent to another."""
-    host = re.split(r"[/:?#]", call["url"].partition("://")[2].partition("/")[0].rpartition("@")[2])[
-        0
-    ].lower()
-    if name := next((name for end, name in _KEYS_BY_HOST.items() if host.endswith(end)), None):
+    authority = re.split(r"[/?#]", call["url"].partition("://")[2])[0]
+    host = authority.rpartition("@")[2].partition(":")[0].lower()
+    if name := next((name for end, name in _KEYS_BY_HOST.items() if f".{host}".endswith(end)), None):
         return Variable(name)
     is_local = "." not in host or host.endswith((".localhost", ".internal")) or host[-1].isdigit()
     if not is_local:

@@ -1,10 +1,11 @@
 """Masks one record. A credential that is known from one place in it is masked in all the others too."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from traces.formats.jsontext import dumps
 from traces.masking import MASK, mask_message, mask_text, mask_value
 
 MIN_LENGTH = 6
@@ -13,31 +14,30 @@ MIN_COOKIE_LENGTH = 16  # Most short cookies are preferences, such as a language
 MAX_KNOWN = 200
 
 
-def _is_distinctive(value: str) -> bool:
-    """A password such as "password" would match ordinary text, so it is masked only under its own name."""
-    return len(value) >= (MIN_WORD_LENGTH if value.isalpha() else MIN_LENGTH)
+def spellings(value: str) -> frozenset[str]:
+    """The ways to look for a credential. One such as "password" would match ordinary text, so it has none."""
+    if len(value) < (MIN_WORD_LENGTH if value.isalpha() else MIN_LENGTH) or value == MASK:
+        return frozenset()
+    if value.isalnum():
+        return frozenset([value])
+    encoded = value.encode(errors="replace")
+    return frozenset([value, html.escape(value), quote(encoded, safe=""), quote_plus(encoded)])
 
 
 class Secrets:
-    def __init__(self) -> None:
-        self.known: list[str] = []
-        self.fields: tuple[str, ...] = ()  # form fields that the app calls sensitive
+    known: Sequence[str] = ()  # longest first
+    fields: tuple[str, ...] = ()  # form fields that the app calls sensitive
 
-    def learn(self, value: object) -> None:
+    def learn(self, value: object, shortest: int = 0) -> None:
         if isinstance(value, dict | list):
             for item in value.values() if isinstance(value, dict) else value:
-                self.learn(item)
-        elif isinstance(value, str) and _is_distinctive(value) and len(self.known) < MAX_KNOWN:
-            forms = {value}
-            if not value.isalnum():
-                encoded = value.encode(errors="replace")
-                forms |= {html.escape(value), quote(encoded, safe=""), quote_plus(encoded)}
-            self.known = sorted(forms.union(self.known) - {MASK}, key=len, reverse=True)
+                self.learn(item, shortest)
+        elif isinstance(value, str) and len(value) >= shortest:
+            self.add(spellings(value))
 
-    def learn_cookies(self, values: Iterable[str]) -> None:
-        for value in values:
-            if len(value) >= MIN_COOKIE_LENGTH:
-                self.learn(value.strip(' "'))
+    def add(self, *found: frozenset[str]) -> None:
+        if len(self.known) < MAX_KNOWN:
+            self.known = sorted(set(self.known).union(*found), key=len, reverse=True)
 
     def scrub(self, text: str) -> str:
         """Mask only what was learnt."""
@@ -55,6 +55,14 @@ class Secrets:
 
     def value(self, value: Any) -> Any:
         return self.scrub_value(mask_value(value))
+
+    def scrubbed(self, value: Any) -> Any:
+        """Like `scrub_value`, and quicker for a large value that is unlikely to hold a secret."""
+        data = dumps(value)
+        for secret in self.known:
+            if dumps(secret)[1:-1] in data:
+                return self.scrub_value(value)
+        return value
 
     def scrub_value(self, value: Any) -> Any:
         if not self.known:

@@ -6,21 +6,21 @@ from devtools import jobs
 from traces import capture
 from traces.safety import broken_hooks, hint
 
-WATCHERS = ("origin", "sql", "logs", "exceptions", "cache", "mail", "templates")
+WATCHERS = ("awaits", "sql", "logs", "exceptions", "cache", "mail", "templates", "http_client")
 
-_waiting = list(WATCHERS)
+_waiting = [True]
 
 
 def install() -> None:
     """Attach every watcher, once. Nothing calls this while DEBUG is off, so production is never patched."""
-    while _waiting:
-        try:
-            name = _waiting.pop()
-        except IndexError:  # another thread took the last one
+    try:
+        if not (_waiting and _waiting.pop()):
             return
-        capture.install(capture.HTTP_HOOKS)
-        capture.install(jobs.HOOKS, jobs.__name__)
-        capture.install({"urllib.request": "urllib"}, __name__)
+    except IndexError:  # Another thread came first.
+        return
+    capture.install(capture.HTTP_HOOKS)
+    capture.install(jobs.HOOKS, jobs.__name__)
+    for name in WATCHERS:
         try:
             importlib.import_module(f"{__name__}.{name}").attach()
         except Exception as error:

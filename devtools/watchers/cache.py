@@ -74,4 +74,4 @@ def _refine(method: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def attach() -> None:
-    watch_backends(BaseCache, dict.fromkeys((*_ONE_KEY, *_MANY_KEYS, "clear"), _note), _refine)
+    watch_backends(BaseCache, dict.fromkeys((*_ONE_KEY, *_MANY_KEYS, "clear"), _note), within=_refine)

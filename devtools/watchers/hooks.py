@@ -30,12 +30,20 @@ class Call(NamedTuple):
 
 Note = Callable[[Timeline, Call], None]
 Method = Callable[..., Any]
+Wrap = Callable[[Method], Method]
+
+
+def _as_it_is(method: Method) -> Method:
+    return method
 
 
 def watch_backends(
-    base: type, notes: Mapping[str, Note], refine: Callable[[Method], Method] | None = None
+    base: type, notes: Mapping[str, Note], *, within: Wrap = _as_it_is, around: Wrap = _as_it_is
 ) -> None:
-    """Note each outermost call of these methods, in `base` and in every subclass, present or future."""
+    """Note each outermost call of these methods, in `base` and in every subclass, present or future.
+
+    `within` may change what a method returns to its note, and `around` what both are given.
+    """
     inside: ContextVar[bool] = ContextVar(f"warlock_in_{base.__name__}", default=False)
 
     @guarded
@@ -43,7 +51,9 @@ def watch_backends(
         for name, note in notes.items():
             method = vars(owner).get(name)
             if inspect.isfunction(method) and getattr(method, "watcher", None) is not method:
-                setattr(owner, name, _watched(name, refine(method) if refine else method, note, inside))
+                wrapper: Any = around(_watched(name, within(method), note, inside))
+                wrapper.watcher = wrapper
+                setattr(owner, name, wrapper)
 
     watch(base)
     for_each_subclass(base, watch)
@@ -70,5 +80,4 @@ def _watched(name: str, method: Method, note: Note, inside: ContextVar[bool]) ->
             del error
         return result
 
-    wrapper.watcher = wrapper  # type: ignore[attr-defined]
     return wrapper

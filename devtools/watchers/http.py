@@ -1,82 +1,35 @@
-"""The request and its response: headers, and the first bytes of each body as they pass."""
+"""Copies the request and its response as they pass the middleware, and stamps the request's id."""
 
 import functools
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.http.response import HttpResponseBase
+from django.http.response import HttpResponseBase, ResponseHeaders
 from django.utils.datastructures import MultiValueDict
 
-from traces.snapshot import text_of
+from devtools.copies.http import MAX_BODY_BYTES, Body, Form, HttpCopy, declared_length
+from devtools.timeline import Timeline
+from traces.snapshot import clip, text_of
 
-if TYPE_CHECKING:
-    from devtools.recording import Recording
-
-MAX_BODY_BYTES = 128 * 1024
+HEADER = "X-Request-ID"
 MARK = "_warlock"  # the attribute of a request that is being recorded
+MAX_ID_CHARACTERS = 500
 
-_CONTENT_HEADERS = ("CONTENT_TYPE", "CONTENT_LENGTH")
+_KEY = HEADER.lower()
+_STAMP = "_warlock_id"
 
 
-class Mark(NamedTuple):
-    """Leads from a request to its record. A copy or a pickle of the request does not take the record along."""
+class Mark:
+    """Leads from a request to its record. A deep copy or a pickle of the request leaves the record behind."""
 
-    recording: "Recording"
+    __slots__ = ("timeline",)
+
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline = timeline
 
     def __reduce__(self) -> Any:
         return bool, ()
-
-
-class Body:
-    """The first bytes of a body, and how many passed in all."""
-
-    __slots__ = ("chunks", "size")
-
-    def __init__(self) -> None:
-        self.chunks: list[bytes] = []
-        self.size = 0
-
-    def feed(self, chunk: bytes) -> None:
-        if chunk and self.size < MAX_BODY_BYTES:
-            self.chunks.append(chunk[: MAX_BODY_BYTES - self.size])
-        self.size += len(chunk)
-
-
-class HttpCopy:
-    def __init__(self, request: HttpRequest) -> None:
-        meta = request.META
-        self.method = request.method or ""
-        self.query = meta.get("QUERY_STRING", "")
-        self.scheme = request._get_scheme()  # type: ignore[attr-defined]
-        self.client = meta.get("REMOTE_ADDR")
-        self.server = (meta.get("SERVER_NAME"), meta.get("SERVER_PORT"))
-        self.request_headers = [
-            item for item in meta.items() if item[0][:5] == "HTTP_" or item[0] in _CONTENT_HEADERS
-        ]
-        self.request_body: Body | None = None
-        self.form: tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]] | None = None  # as the app parsed it
-        self.sensitive: tuple[str, ...] = ()  # the fields named in `@sensitive_post_parameters`
-        self.route: str | None = None
-        self.unhandled: HttpRequest | None = request
-        self.view: str | None = None
-        self.status: int | None = None
-        self.response_headers: list[tuple[str, str]] = []
-        self.cookies: list[tuple[str, str]] = []
-        self.response_body: Body | None = None
-        self.streaming = False
-        self.is_debug_page = False
-        self.responded_at: float | None = None
-
-    def current_route(self) -> str | None:
-        """The URL pattern, even while the view is running."""
-        match = getattr(self.unhandled, "resolver_match", None)
-        route: str | None = match.route if match else self.route
-        return "/" if route == "" else route
-
-    @property
-    def size(self) -> int:
-        return sum(min(body.size, MAX_BODY_BYTES) for body in (self.request_body, self.response_body) if body)
 
 
 class _Tee:
@@ -91,6 +44,9 @@ class _Tee:
     def __iter__(self) -> Any:
         return iter(self.readline, b"")
 
+    def close(self) -> Any:
+        return self._warlock_stream.close()
+
     def read(self, *args: Any, **kwargs: Any) -> Any:
         self._warlock_body.feed(data := self._warlock_stream.read(*args, **kwargs))
         return data
@@ -100,52 +56,72 @@ class _Tee:
         return data
 
 
-def note_request(recording: "Recording", request: HttpRequest) -> None:
-    recording.http = copy = HttpCopy(request)
-    fields, meta = vars(request), request.META
-    fields[MARK] = Mark(recording)
+def note_request(timeline: Timeline, request: HttpRequest) -> None:
+    timeline.http = copy = HttpCopy(request)
+    fields, meta = request.__dict__, request.META
+    fields[MARK] = Mark(timeline)
+    if "HTTP_X_REQUEST_ID" in meta:
+        timeline.client_request_id = _tidy(meta["HTTP_X_REQUEST_ID"])
     if meta.get("CONTENT_LENGTH") not in (None, "", "0") or "HTTP_TRANSFER_ENCODING" in meta:
-        copy.request_body = Body()
+        copy.request_body = body = Body()
         if "_body" in fields:
-            copy.request_body.feed(fields["_body"])
+            body.feed(fields["_body"])
         elif "_stream" in fields:
-            fields["_stream"] = _Tee(fields["_stream"], copy.request_body)
+            fields["_stream"] = _Tee(fields["_stream"], body)
 
 
-def note_handled(recording: "Recording", request: HttpRequest) -> None:
+def note_handled(copy: HttpCopy, request: HttpRequest) -> None:
     """Note what handling the request has revealed about it."""
-    assert recording.http
-    copy, fields = recording.http, vars(request)
+    fields = request.__dict__
     if match := request.resolver_match:
         copy.route, copy.view = match.route, match._func_path
     copy.unhandled = None
     if type(names := fields.get("sensitive_post_parameters")) is tuple:
         copy.sensitive = names
-    if copy.request_body and request.content_type == "multipart/form-data":
+    if request.content_type == "multipart/form-data" and copy.request_body:
         copy.form = _form(fields.get("_post"), fields.get("_files"))
 
 
-def note_response(recording: "Recording", request: HttpRequest, response: HttpResponseBase) -> None:
-    assert recording.http
-    note_handled(recording, request)
-    copy = recording.http
-    copy.status, copy.streaming = int(response.status_code), response.streaming
-    copy.response_headers = list(response.headers._store.values())
-    # Django answers a suspicious or bad request with its traceback page too, and sends no signal.
-    copy.is_debug_page = copy.status == 400 and getattr(response, "_has_been_logged", False)
+def note_response(timeline: Timeline, request: HttpRequest, response: HttpResponseBase) -> None:
+    copy = timeline.http
+    assert copy
+    _note_headers(timeline, copy, response)
+    note_handled(copy, request)
+    copy.status = status = int(response.status_code)
+    if status == 400:  # Django answers a suspicious request with its traceback page too, and sends no signal.
+        copy.is_debug_page = getattr(response, "_has_been_logged", False)
     if response.cookies:
-        copy.cookies = [(name, morsel.value) for name, morsel in response.cookies.items()]
+        copy.cookies = [morsel.value for morsel in response.cookies.values()]
     if isinstance(response, HttpResponse):
-        copy.response_body = Body()
-        for chunk in vars(response).get("_container", ()):
-            copy.response_body.feed(chunk)
+        copy.response_body = body = Body()
+        for chunk in response.__dict__.get("_container", ()):
+            body.feed(chunk)
+    else:
+        copy.streaming = response.streaming
     if copy.request_body and not getattr(request, "_read_started", True) and _is_quick_to_read(request.META):
-        response._resource_closers.append(functools.partial(_read_leftover, recording, request))  # type: ignore[attr-defined]
+        response._resource_closers.append(functools.partial(_read_leftover, timeline, request))  # type: ignore[attr-defined]
 
 
-def declared_length(header: object) -> int | None:
-    text = str(header)
-    return int(text) if text.isdecimal() and len(text) < 19 else None
+def _note_headers(timeline: Timeline, copy: HttpCopy, response: HttpResponseBase) -> None:
+    """Copy them, and add the request's id unless the app has chosen one."""
+    headers, fields = response.headers, response.__dict__
+    # Django's checks of a header take as long as all the rest. An app may have put a plain dict in its place.
+    is_djangos = type(headers) is ResponseHeaders
+    store = headers._store if is_djangos else ResponseHeaders(headers)._store
+    copy.response_headers = tuple(store.values())
+    chosen = store[_KEY][1] if _KEY in store else None
+    # A view may return one response object again and again, with the header that it was given here.
+    if chosen is None or chosen == fields.get(_STAMP):
+        copy.is_stamped, fields[_STAMP] = True, timeline.record_id
+        store[_KEY] = (HEADER, timeline.record_id)
+        if not is_djangos:
+            headers[HEADER] = timeline.record_id
+    elif (chosen := _tidy(chosen)) not in (None, timeline.record_id, timeline.client_request_id):
+        timeline.client_request_id, timeline.renamed = chosen, True
+
+
+def _tidy(request_id: object) -> str | None:
+    return clip(request_id.strip(), MAX_ID_CHARACTERS) or None if isinstance(request_id, str) else None
 
 
 def _is_quick_to_read(meta: dict[str, Any]) -> bool:
@@ -154,14 +130,14 @@ def _is_quick_to_read(meta: dict[str, Any]) -> bool:
     )
 
 
-def _read_leftover(recording: "Recording", request: HttpRequest) -> None:
+def _read_leftover(timeline: Timeline, request: HttpRequest) -> None:
     """Read a body that the app ignored. The response has been sent, so nobody waits for this."""
     with suppress(Exception):  # Django refuses in many ways, and the body is then shown as unread.
         request.body  # noqa: B018
-        recording.changed()
+        timeline.changed()
 
 
-def _form(post: object, files: object) -> tuple[list[tuple[Any, Any]], list[tuple[Any, ...]]] | None:
+def _form(post: object, files: object) -> Form | None:
     if not (isinstance(post, QueryDict) and isinstance(files, MultiValueDict) and (post or files)):
         return None
     fields = [(name, text_of(value)) for name, values in post.lists() for value in values]

@@ -1,29 +1,69 @@
 """Mail, as it is handed to any backend."""
 
+import functools
+from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 from django.core.mail import EmailMessage
 from django.core.mail.backends.base import BaseEmailBackend
 
-from devtools.timeline import Timeline
-from devtools.watchers.hooks import Call, watch_backends
+from devtools.timeline import MAX_ENTRIES, Timeline, active_timeline
+from devtools.watchers.hooks import Call, Method, watch_backends
+from traces.safety import guarded
 from traces.snapshot import clip, describe, snapshot, text_of, translation
 
 MAX_TEXT = 256 * 1024
 MAX_LISTED = 100
 
+_COLLECTIONS: tuple[type, ...] = (list, tuple, set, frozenset, deque, type({}.values()))
+
+
+class _Passing:
+    """Stands in for an iterator of messages, which can be read only once: by the backend."""
+
+    def __init__(self, messages: Iterator[Any]) -> None:
+        self._messages = messages
+        self.copies: list[dict[str, Any] | None] = []
+
+    def __iter__(self) -> "_Passing":
+        return self
+
+    def __next__(self) -> Any:
+        message = next(self._messages)
+        self.copies.append(_copy(message) if len(self.copies) < MAX_ENTRIES else None)
+        return message
+
+
+def _follow_iterators(send: Method) -> Method:
+    def follow(given: Any) -> Any:
+        is_new = type(given) is not _Passing and issubclass(type(given), Iterator)
+        return _Passing(given) if is_new else given
+
+    @functools.wraps(send)
+    def wrapper(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if active_timeline():
+            args, kwargs = tuple(map(follow, args)), {name: follow(given) for name, given in kwargs.items()}
+        return send(self, *args, **kwargs)
+
+    return wrapper
+
 
 def _note(timeline: Timeline, call: Call) -> None:
-    given = call.argument(0, "email_messages")
-    messages = given if issubclass(type(given), list | tuple) else ()
+    given = next(iter((*call.args, *call.kwargs.values())), ())  # Backends differ in its name.
+    has_passed = type(given) is _Passing
+    messages = given.copies if has_passed else given if issubclass(type(given), _COLLECTIONS) else ()
     for message in messages:
-        if issubclass(type(message), EmailMessage) and timeline.admits("mails"):
-            mail = _copy(message) | _delivery(call, len(messages))
+        if timeline.admits("mails") and (mail := message if has_passed else _copy(message)):
             size = len(mail["text"] or "") + len(mail["html"] or "")
+            mail |= _delivery(call, len(messages))
             timeline.add("mails", call.started_at, call.seconds / len(messages), mail, size)
 
 
-def _copy(message: Any) -> dict[str, Any]:
+@guarded
+def _copy(message: Any) -> dict[str, Any] | None:
+    if not issubclass(type(message), EmailMessage):
+        return None
     versions = {f"text/{message.content_subtype}": message.body}
     versions |= {kind: content for content, kind in getattr(message, "alternatives", ())}
     return {
@@ -70,4 +110,4 @@ def _attachment(attachment: Any) -> dict[str, Any]:
 
 
 def attach() -> None:
-    watch_backends(BaseEmailBackend, {"send_messages": _note})
+    watch_backends(BaseEmailBackend, {"send_messages": _note}, around=_follow_iterators)

@@ -4,11 +4,10 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from django.http import StreamingHttpResponse
-from django.http.response import HttpResponseBase
+from django.http import FileResponse, StreamingHttpResponse
 
+from devtools.copies.http import Body
 from devtools.recording import Recording
-from devtools.watchers.http import Body
 from traces.context import Scope, current_scope
 
 
@@ -62,18 +61,15 @@ class _AsyncStream(_Stream):
             return self._copied(await anext(self._chunks))
 
 
-def follow(recording: Recording, response: HttpResponseBase) -> bool:
-    """If the response streams, finish the recording when it ends. A file is left for the server to send."""
-    if (
-        not isinstance(response, StreamingHttpResponse)
-        or getattr(response, "file_to_stream", None) is not None
-    ):
-        return False
+def follow(recording: Recording, response: StreamingHttpResponse) -> bool:
+    """Finish the recording when the response ends. False for a file that is left for the server to send."""
     fields = vars(response)
-    if "_iterator" not in fields:
+    if "_iterator" not in fields or fields.get("file_to_stream") is not None:
         return False
     assert recording.http
-    recording.http.response_body, recording.http.responded_at = (body := Body()), time.time()
+    # A file that a middleware compresses becomes a stream, and is still kept as a size alone.
+    body = Body(limit=0) if isinstance(response, FileResponse) else Body()
+    recording.http.response_body, recording.http.responded_at = body, time.time()
     kind = _AsyncStream if response.is_async else _SyncStream
     fields["_iterator"] = stream = kind(recording, fields["_iterator"], body, response.charset)
     # Closing the response closes the app's generator, whose `finally` may still query or log.

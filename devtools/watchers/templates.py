@@ -8,8 +8,8 @@ from typing import Any
 from django.conf import settings
 from wrapt import register_post_import_hook
 
+from devtools.copies.origin import rendering
 from devtools.timeline import active_timeline
-from devtools.watchers.origin import rendering
 from traces.safety import guard, guarded
 from traces.sections import TEMPLATE, section
 from traces.snapshot import text_of

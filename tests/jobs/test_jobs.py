@@ -1,6 +1,7 @@
 import secrets
 import signal
 import sys
+from types import SimpleNamespace
 
 import django
 import pytest
@@ -8,10 +9,17 @@ from asgiref.testing import ApplicationCommunicator
 from channels.db import database_sync_to_async
 from channels.generic.websocket import AsyncWebsocketConsumer, WebsocketConsumer
 from django.conf import settings
+from django.utils import timezone
 
+from devtools import recording, watchers
+from devtools.jobs import tasks
 from tests.hostapp.views.jobs import executor
 from tests.hostapp.work import work
 from tests.support.processes import Process, manage, run_script
+from tests.support.waiting import eventually
+from traces.context import Scope
+from traces.store import queued
+from traces.store.batch import transaction
 
 
 def jobs(warlock, **filters):
@@ -153,3 +161,28 @@ def test_a_django_task_keeps_the_id_of_the_request_that_queued_it(warlock, tmp_p
     assert (done["kind"], done["name"], len(jobs(warlock))) == ("task", "tests.hostapp.tasks.tidy", 2)
     assert run_names(warlock, requestId=good) == ["tidy"]
     assert failed["exception"]["type"] == "ValueError"
+
+
+def test_a_task_that_outruns_its_note_is_stored_at_once_and_linked_later(warlock, db, monkeypatch):
+    monkeypatch.setattr(tasks, "NOTE_DELAY_S", 60)
+    task = SimpleNamespace(module_path="tidy", queue_name="default", backend="default")
+    result = SimpleNamespace(id="t1", task=task, enqueued_at=timezone.now(), status="SUCCESSFUL")
+    tasks._starting(result)
+    work("early")
+    tasks._ended(result)
+    assert ["requestId" in job for job in jobs(warlock)] == [False]
+
+    with transaction() as batch:
+        queued.note(batch, "t1", Scope("r1", "r1", "the client's"))
+    [job] = eventually(lambda: jobs(warlock, requestId="r1"))
+    assert (job["clientRequestId"], run_names(warlock, requestId="r1")) == ("the client's", ["early"])
+
+
+def test_a_long_job_is_listed_while_it_runs(warlock, db, monkeypatch):
+    monkeypatch.setattr(recording, "SHOW_OPEN_EVERY_S", 0.05)
+    watchers.install()
+    with recording.record("command", "import"):
+        work("first")
+        [job] = eventually(lambda: [job for job in jobs(warlock) if job["logs"]])
+        assert (job["open"], job["outcome"]) == (True, "incomplete")
+    assert [("open" in job, job["outcome"]) for job in jobs(warlock)] == [(False, "completed")]

@@ -11,7 +11,7 @@ from django.http import HttpResponse, JsonResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
 import traces
-from devtools.watchers.http import MAX_BODY_BYTES
+from devtools.copies.http import MAX_BODY_BYTES
 from example.provider import raw
 from traces.store import request_writes
 from traces.store.batch import transaction
@@ -150,6 +150,16 @@ def test_the_curl_command_sends_the_same_request(visit, provider, tmp_path):
         ("application/x-www-form-urlencoded", "<login><password>made-up-1</password>kept</login>"),
         ("application/x-www-form-urlencoded", "grant_type=kept&code=made-up-1"),
         ("application/yaml", "user: kept\npassword: made-up-1\n"),
+        ("text/html", "<p>kept<input value=made-up-1 type=password><script>f('made-up-1')</script>"),
+        ("text/html", "<meta name=csrf content=made-up-1><script>kept.apiKey = 'made-up-2'</script>"),
+        (
+            "text/event-stream",
+            'data: {"credentials": {"a": "made-up-1"}}\r\n\r\ndata: kept pwd=made-up-2\n\n',
+        ),
+        ("text/event-stream", 'data: {"token": " kept,"}\n\ndata: {"token": "made-up-1"}\n\n'),
+        ("application/x-ndjson", '{"a": "kept"}\n{"password": ["a", "made-up-1"]}\n{"pass": "made-up-2'),
+        ("text/plain", '{"a": "kept"}\n[{"value": "made-up-1", "name": "X-Api-Key"}]\n'),
+        ("application/x-www-form-urlencoded", "user=kept&pass=made-up-1"),
         ("text/plain", "[kept]\npassword=made-up-1"),
         (JSON, json.dumps({"query": 'mutation { login(user: "kept", password: "made-up-1") { ok } }'})),
         (JSON, json.dumps({"kept": [{"value": "made-up-1", "name": "X-Api-Key"}], "otp": "made-up-2"})),

@@ -1,9 +1,11 @@
 import asyncio
 import copy
+import gzip
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.conf import settings
 from django.core import checks
 from django.http import HttpResponse, StreamingHttpResponse
 
@@ -132,6 +134,21 @@ def test_a_stream_is_listed_while_it_is_open_and_once_when_it_ends(client, warlo
     list(chunks)
     [row] = warlock.requests()
     assert ("open" in row, row["outcome"], row["queryCount"], row["runCount"]) == (False, "completed", 1, 1)
+
+
+def test_a_file_that_is_compressed_is_still_kept_as_a_size(client, warlock, override):
+    override(MIDDLEWARE=[settings.MIDDLEWARE[0], "django.middleware.gzip.GZipMiddleware"])
+    response = client.get("/timeline/download/", headers={"Accept-Encoding": "gzip"})
+    assert gzip.decompress(sent := response.getvalue()) == b"x" * 10_000
+    body = warlock.request(response["X-Request-ID"])["responseBody"]
+    assert body == {"contentType": "text/plain", "size": len(sent), "omitted": "file"}
+
+
+def test_headers_that_the_app_replaced_with_a_dict_still_get_the_id(visit):
+    response = HttpResponse("kept")
+    response.headers = {"Content-Type": "text/plain"}
+    record = visit(lambda request: response, HTTP_X_COUNT=[1])
+    assert record["responseHeaders"] == {"content-type": "text/plain", "x-request-id": record["id"]}
 
 
 def test_a_file_response_is_left_for_the_server_to_send(client, warlock):

@@ -175,6 +175,9 @@ def test_a_command_of_200_000_queries_leaves_memory_flat_and_a_true_count(warloc
         import sys
         from django.core.management import BaseCommand, call_command
         from django.db import connection
+        from devtools import recording
+
+        recording.SHOW_OPEN_EVERY_S = 1000  # The writer's first record loads its modules, which would count.
 
         class Command(BaseCommand):
             def handle(self, **options):

@@ -1,11 +1,16 @@
+import http.client
 import json
 import logging
+import ssl
 import urllib.error
 import urllib.request
+from contextlib import closing
 from decimal import Decimal
 
 import httpx
 import pytest
+import requests
+import urllib3
 from django.core import mail
 from django.core.cache import cache
 from django.core.cache.backends.locmem import LocMemCache
@@ -151,6 +156,23 @@ def test_mass_mail_failures_and_translations_are_recorded(visit):
     assert mails[2]["error"] == {"type": "ConnectionRefusedError", "message": "no server"}
 
 
+def test_mail_from_a_generator_is_recorded_as_the_backend_reads_it(visit):
+    class FirstTwo(BaseEmailBackend):
+        def send_messages(self, email_messages):
+            return len([next(email_messages), next(email_messages)])
+
+    def letters():
+        message = mail.EmailMessage(to=["a@example.com"])
+        for message.subject in "abc":
+            yield message
+
+    def view(request):
+        assert FirstTwo().send_messages(unread := letters()) == 2
+        assert mail.get_connection().send_messages(messages=unread) == 1
+
+    assert [(each["subject"], each["sent"]) for each in visit(view)["mails"]] == [(s, True) for s in "abc"]
+
+
 TEMPLATES = {
     "prompt.txt": "Be brief. {% include 'tone.txt' %}",
     "tone.txt": "Be kind.",
@@ -240,3 +262,28 @@ def test_requests_of_urllib_are_listed(visit, provider):
     first, second = visit(view)["http"]
     assert (first["url"], first["status"]) == (f"{provider.url}/ping?token=[redacted]", 200)
     assert (second["method"], second["status"], second["function"]) == ("POST", 410, "view")
+
+
+def test_requests_of_http_client_and_of_what_is_built_on_it_are_listed_once(visit, provider):
+    provider.queue(*(raw("pong", status=status) for status in (200, 201, 202)))
+    address = provider.url.removeprefix("http://")
+
+    def view(request):
+        with closing(http.client.HTTPConnection(address)) as connection:
+            connection.request("PUT", "/bare", b"{}")
+            assert connection.getresponse().read() == b"pong"
+        with urllib3.PoolManager() as pool:
+            assert pool.request("GET", f"{provider.url}/urllib3").data == b"pong"
+        assert requests.get(f"{provider.url}/requests").text == "pong"
+        with pytest.raises(ssl.SSLError), closing(http.client.HTTPSConnection(address)) as connection:
+            connection.request("GET", "/")
+
+    *answered, failed = visit(view)["http"]
+    assert [
+        (each["method"], each["url"].removeprefix(provider.url), each["status"]) for each in answered
+    ] == [
+        ("PUT", "/bare", 200),
+        ("GET", "/urllib3", 201),
+        ("GET", "/requests", 202),
+    ]
+    assert (failed["url"], failed["error"]["type"]) == (f"https://{address}/", "SSLError")

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from traces.masking.markup import mask_markup
 from traces.masking.names import MASK, is_secret, is_secret_header, is_secret_parameter
 from traces.masking.text import mask_keys, mask_message, mask_page, mask_text, may_hold_secrets
 
@@ -14,7 +13,6 @@ __all__ = [
     "is_secret_parameter",
     "mask_headers",
     "mask_keys",
-    "mask_markup",
     "mask_message",
     "mask_page",
     "mask_text",

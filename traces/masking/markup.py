@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from traces.masking.names import MASK, is_secret
 
-Found = Callable[[str], object]
+Learn = Callable[[str], object]
 
 # What a text must hold for `mask_markup` to change it.
 HINTS = (
@@ -37,14 +37,14 @@ _LABELS = ("name", "id", "autocomplete", "property")
 _NOT_TYPED = frozenset({"submit", "button", "reset", "image", "checkbox", "radio"})
 
 
-def mask_markup(text: str, found: Found = len) -> str:
-    """`found` is given each value that is masked, as it was written."""
+def mask_markup(text: str, learn: Learn) -> str:
+    """`learn` is given each value that is masked, as it was written."""
 
     def mask(match: re.Match[str]) -> str:
         span = _secret_of_tag(match) if match.re is _TAG else _secret_of_field(match)
         if span is None or _NO_VALUE.fullmatch(value := match.string[span[0] : span[1]]):
             return match[0]
-        found(value)
+        learn(value)
         return match.string[match.start() : span[0]] + MASK + match.string[span[1] : match.end()]
 
     return _ESCAPED_FIELD.sub(mask, _TAG.sub(mask, text))

@@ -80,7 +80,9 @@ _TAG_START = re.compile(r"<(?:[\w.-]{1,40}:)?\Z")
 _OPTION = re.compile(r""" (?:(["'])|([^\s"'-][^\s"']*+))""")
 _COOKIES = re.compile(r""": ?((?:[\w.-]{1,100}+=[^\s;"']*+(?:; ?)?)++)""")
 _PARAMETER = re.compile(r"""=([^\s&#"'<>\\]++)""")
-_ASSIGNMENT = re.compile(r""" ?[=:] {0,8}+(?:b?(["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))""")
+_ASSIGNMENT = re.compile(
+    r""" ?[=:] {0,8}+(?:b?(\\{0,7}+["'])|(?![\w.]{1,100}+[(\[])([^\s,;&"'()<>\[\]{}=]++))"""
+)
 _UNLIKE_A_WORD = re.compile(r"(?=.{6})(?=.{0,100}[A-Za-z]).{0,100}?(?:\d|[^\W_][-_+/@#$%!*]\w|[a-z][A-Z])")
 
 
@@ -153,7 +155,7 @@ def _assigned(text: str, name: str, start: int, end: int, reach: _Reach) -> Foun
         return (*match.span(1), MASK)
     match = _ASSIGNMENT.match(text, end) or (_OPTION.match(text, end) if name.startswith("--") else None)
     if match and match[1]:
-        return _string(text, match.end(), 0, match[1])
+        return _string(text, match.end(), len(match[1]) - 1, match[1][-1])
     if match is None or match[2] in ("None", "True", "False", "null"):
         return None
     ends_a_phrase = name.lower() == "pass" and text[max(start - 2, 0) : start].removesuffix(" ").isalpha()
@@ -209,21 +211,21 @@ def _hints_by_window(view: memoryview) -> Iterator[_Hint]:
         yield from ((index, start + at, start + end) for index, at, end in found if at < _WINDOW)
 
 
-def _mask(text: str, reach: _Reach) -> str:
+def _mask(text: str, reach: _Reach, learn: markup.Learn = len) -> str:
     if not (hints := _hints(text)):
         return text
+    if reach >= _FIELDS and max(hints)[0] >= len(_RULE_LIST):
+        text, before = markup.mask_markup(text, learn), text
+        hints = hints if text == before else _hints(text)
     pieces: list[str] = []
-    done, has_markup = 0, False
+    done = 0
     for index, at, _ in hints:
-        if index >= len(_RULE_LIST):
-            has_markup = reach >= _FIELDS
-        elif at >= done:
+        if at >= done and index < len(_RULE_LIST):
             rule = _RULE_LIST[index]
-            if found := rule(text, at) if rule else _by_name(text, at, reach):
-                pieces += (text[done : found[0]], found[2])
-                done = found[1]
-    text = "".join([*pieces, text[done:]]) if pieces else text
-    return markup.mask_markup(text) if has_markup else text
+            if stretch := rule(text, at) if rule else _by_name(text, at, reach):
+                pieces += (text[done : stretch[0]], stretch[2])
+                done = stretch[1]
+    return "".join([*pieces, text[done:]]) if pieces else text
 
 
 def may_hold_secrets(text: str | bytes) -> bool:
@@ -241,9 +243,12 @@ def mask_text(text: str) -> str:
     return _mask(text, _FIELDS)
 
 
-def mask_page(text: str) -> str:
-    """Mask also assignments that cannot be prose: for pages and event streams, which mix the two."""
-    return _mask(text, _CODE)
+def mask_page(text: str, learn: markup.Learn = len) -> str:
+    """Mask also assignments that cannot be prose: for pages and event streams, which mix the two.
+
+    `learn` is given what each secret field of the markup held.
+    """
+    return _mask(text, _CODE, learn)
 
 
 def mask_message(text: str) -> str:

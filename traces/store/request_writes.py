@@ -29,8 +29,8 @@ class Rows:
     panels: bytes
     quotable: bytes
     bodies: bytes | None
-    logs: list[dict[str, Any]]
-    mails: list[dict[str, Any]]
+    logs: Iterable[dict[str, Any]] = ()
+    mails: Iterable[dict[str, Any]] = ()
     places: Iterable[tuple[str, int]] = ()  # the files and lines that were read off its stacks
 
 

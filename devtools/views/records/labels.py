@@ -4,11 +4,11 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from devtools.copies.sql import SLOW_S
 from devtools.views.filters import duration
 from devtools.views.records import sql
 from devtools.views.records.text import counted, one_line
 from devtools.views.tags import HTTP_TONES
-from devtools.watchers.sql import SLOW_S
 from traces.store.requests import Json
 
 Badge = tuple[str, str]

@@ -1,17 +1,12 @@
 """Finds the line of the app, and of a template, that caused an entry."""
 
-import functools
 import os
 import sys
 from contextvars import ContextVar
 from types import FrameType
-from typing import Any
-
-from asgiref.sync import SyncToAsync
 
 from traces.callsite import is_app_file
 from traces.capture.awaiting import awaiting_site
-from traces.context import current_scope
 
 # The file, line and function, then the template and its line. A plain tuple, because every query makes one.
 Origin = tuple[str | None, int, str | None, str | None, int]
@@ -33,7 +28,8 @@ _EDGES = tuple(
 )
 _LOOPS = (os.path.normpath("/asyncio/events.py"), os.path.normpath("/asyncio/runners.py"))
 _kinds: dict[str, int] = {}
-_awaited_at: ContextVar[Origin] = ContextVar("warlock_awaited_at", default=NOWHERE)
+# Who awaited the synchronous code that is running.
+awaited_at: ContextVar[Origin] = ContextVar("warlock_awaited_at", default=NOWHERE)
 # How many template renders the running code is inside.
 rendering: ContextVar[int] = ContextVar("warlock_rendering", default=0)
 
@@ -71,7 +67,7 @@ def origin() -> Origin:
             if kind == _TEMPLATES and template[0] is None and code.co_name == "render_annotated":
                 template = _template_line(frame)
         frame = frame.f_back
-    return _awaited_at.get()[:3] + template
+    return awaited_at.get()[:3] + template
 
 
 def _template_above(frame: FrameType | None) -> tuple[str | None, int]:
@@ -86,21 +82,3 @@ def _template_line(frame: FrameType) -> tuple[str | None, int]:
     if source is None or token is None:
         return None, 0
     return str(source.template_name or source.name), token.lineno or 0
-
-
-def attach() -> None:
-    """The async ORM runs on a thread whose stack has none of the app's lines, so note who awaited it."""
-    call: Any = SyncToAsync.__call__
-
-    @functools.wraps(call)
-    async def noting_the_caller(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if current_scope.get() is None:
-            return await call(self, *args, **kwargs)
-        before = _awaited_at.get()
-        _awaited_at.set(origin())
-        try:
-            return await call(self, *args, **kwargs)
-        finally:
-            _awaited_at.set(before)
-
-    SyncToAsync.__call__ = noting_the_caller  # type: ignore[method-assign,assignment]
