@@ -69,7 +69,8 @@ def mask_lines(text: str, secrets: Secrets) -> str:
 
 def _mask_lines(text: str, secrets: Secrets, mask_rest: Callable[[str], str]) -> str:
     learn = functools.partial(secrets.learn, shortest=MIN_STREAMED_LENGTH)
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for line in _JSON_LINE.finditer(text):
         is_plain = line[2][0] == "{" and not may_hold_secrets(_WORD_PIECE.sub("", line[2]))
         if masked := line[2] if is_plain else _mask_json(line[2], learn):

@@ -50,7 +50,7 @@ def _follow_iterators(send: Method) -> Method:
 
 
 def _note(timeline: Timeline, call: Call) -> None:
-    given = next(iter((*call.args, *call.kwargs.values())), ())  # Backends differ in its name.
+    given: Any = next(iter((*call.args, *call.kwargs.values())), ())  # Backends differ in its name.
     has_passed = type(given) is _Passing
     messages = given.copies if has_passed else given if issubclass(type(given), _COLLECTIONS) else ()
     for message in messages:

@@ -11,7 +11,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer, WebsocketConsumer
 from django.conf import settings
 from django.utils import timezone
 
-from devtools import recording, watchers
+from devtools import recording
 from devtools.jobs import tasks
 from tests.hostapp.views.jobs import executor
 from tests.hostapp.work import work
@@ -180,7 +180,6 @@ def test_a_task_that_outruns_its_note_is_stored_at_once_and_linked_later(warlock
 
 def test_a_long_job_is_listed_while_it_runs(warlock, db, monkeypatch):
     monkeypatch.setattr(recording, "SHOW_OPEN_EVERY_S", 0.05)
-    watchers.install()
     with recording.record("command", "import"):
         work("first")
         [job] = eventually(lambda: [job for job in jobs(warlock) if job["logs"]])

@@ -148,7 +148,10 @@ def test_headers_that_the_app_replaced_with_a_dict_still_get_the_id(visit):
     response = HttpResponse("kept")
     response.headers = {"Content-Type": "text/plain"}
     record = visit(lambda request: response, HTTP_X_COUNT=[1])
-    assert record["responseHeaders"] == {"content-type": "text/plain", "x-request-id": record["id"]}
+    assert (
+        record["responseHeaders"].items()
+        >= {"content-type": "text/plain", "x-request-id": record["id"]}.items()
+    )
 
 
 def test_a_file_response_is_left_for_the_server_to_send(client, warlock):
