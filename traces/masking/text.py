@@ -214,9 +214,10 @@ def _hints_by_window(view: memoryview) -> Iterator[_Hint]:
 def _mask(text: str, reach: _Reach, learn: markup.Learn = len) -> str:
     if not (hints := _hints(text)):
         return text
-    if reach >= _FIELDS and max(hints)[0] >= len(_RULE_LIST):
-        text, before = markup.mask_markup(text, learn), text
-        hints = hints if text == before else _hints(text)
+    if reach >= _FIELDS and max(hints, default=(0,))[0] >= len(_RULE_LIST):
+        hints = _hints(text := markup.mask_markup(text, learn))
+    elif len(text) > _WINDOW:  # A long text's can be read only once.
+        hints = _hints(text)
     pieces: list[str] = []
     done = 0
     for index, at, _ in hints:
