@@ -1,8 +1,10 @@
 """What the running code belongs to: a request or job, and a span."""
 
 import functools
+import itertools
 import os
 import random
+from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
@@ -13,14 +15,20 @@ if TYPE_CHECKING:
 
 
 @functools.lru_cache(maxsize=1)
-def _generator(process_id: int) -> random.Random:
+def _sources(process_id: int) -> tuple[Iterator[int], random.Random]:
     """Seeded by the system once in each process. Asking it for every id would give up the GIL each time."""
-    return random.Random()
+    generator = random.Random()
+    return itertools.count(generator.getrandbits(63)), generator
 
 
 def new_id(size: int = 8) -> str:
-    """A random id, which neither the app's `random.seed` nor a fork can repeat. It is no secret."""
-    return _generator(os.getpid()).randbytes(size).hex()
+    """An id of 4, 8 or 16 bytes, which neither the app's `random.seed` nor a fork can repeat. It is no secret.
+
+    Up to eight bytes count up from a random start, so that a batch adds to few pages of each index. The rest are
+    random, since OpenTelemetry's samplers go by the end of a trace id.
+    """
+    counter, generator = _sources(os.getpid())
+    return (next(counter).to_bytes(8) + generator.randbytes(max(size - 8, 0)))[-size:].hex()
 
 
 class Scope:

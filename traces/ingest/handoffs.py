@@ -177,9 +177,9 @@ def _by_history(batch: Batch, call: ModelCall) -> Found | None:
 def _by_answer(batch: Batch, call: ModelCall) -> Found | None:
     """For a history that was trimmed or edited. The answer alone proves little, so something else must agree."""
     history = call.history
-    if not (history.reply and (results := _results(history.added_parts()))):
+    if not ((results := _results(history.added_parts())) and (said := history.reply_said())):
         return None
-    same_answer = _candidates(batch, call, history.said(history.reply_parts()), results)
+    same_answer = _candidates(batch, call, said, results)
     candidates = [found for found in same_answer if found.ids_agree]
     for found in candidates:
         follows = found.asked.span_id == call.after_call_id

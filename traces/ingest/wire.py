@@ -1,6 +1,7 @@
 """Reads an exchange's bytes."""
 
-from itertools import accumulate
+import functools
+from itertools import accumulate, starmap
 
 from traces.capture.exchange import MAX_RESPONSE_BYTES, Exchange
 from traces.formats.compression import decode_chunks
@@ -17,7 +18,12 @@ _NOT_CAPTURED = (
 
 def request_headers(exchange: Exchange) -> list[tuple[str, str]]:
     """Unmasked."""
-    return [(_text(name).lower(), _text(value)) for name, value in exchange.headers]
+    return list(starmap(_header, exchange.headers))
+
+
+@functools.lru_cache(maxsize=256)
+def _header(name: str | bytes, value: str | bytes) -> tuple[str, str]:
+    return _text(name).lower(), _text(value)
 
 
 def _text(value: str | bytes) -> str:

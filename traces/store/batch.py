@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
@@ -31,6 +32,13 @@ def storable(text: str) -> str:
     return whole_characters(text).replace("\0", "\ufffd")
 
 
+def storable_values(values: Sequence[Any]) -> Sequence[Any]:
+    texts = "".join([value for value in values if type(value) is str])
+    if texts.isascii() and "\0" not in texts:
+        return values
+    return [storable(value) if type(value) is str else value for value in values]
+
+
 class _Memory:
     """What this process remembers of the store's contents."""
 
@@ -47,8 +55,8 @@ class Batch:
         is_sqlite = connection.vendor == "sqlite"
         cursor = connection.cursor().cursor
         self._cursor, self._mark = (cursor.connection.cursor(), "?") if is_sqlite else (cursor, "%s")
-        self._rows: dict[type[Table], list[dict[str, Any]]] = {}
-        self._collectors: dict[type, Any] = {}
+        self._rows: dict[type[Table], list[dict[str, Any]]] = defaultdict(list)
+        self._collectors: dict[object, Any] = {}
         self.committed: list[Callable[[], object]] = []  # called after the commit
         self.settings: dict[str, Any] = {}
 
@@ -72,16 +80,15 @@ class Batch:
 
     def insert(self, table: type[Table], **row: Any) -> None:
         """Add a row. Columns left out take their defaults; one that breaks a unique constraint is skipped."""
-        self._rows.setdefault(table, []).append(row)
+        self._rows[table].append(row)
 
     def sql(
         self, statement: str, parameters: Sequence[Any] = (), *, reads: Iterable[type[Table]] = ()
     ) -> list[Any]:
         """Run a statement, after any waiting inserts into the tables that it `reads`. Returns its rows."""
         self.write_waiting(*reads)
-        values = [storable(value) if type(value) is str else value for value in parameters]
         with self.connection.wrap_database_errors:
-            self._cursor.execute(statement.replace("%s", self._mark), values)
+            self._cursor.execute(statement.replace("%s", self._mark), storable_values(parameters))
             return self._cursor.fetchall() if self._cursor.description else []
 
     def write_waiting(self, *tables: type[Table]) -> None:
@@ -118,10 +125,10 @@ class Batch:
 
     def collector(self, kind: Callable[["Batch"], T]) -> T:
         """This batch's one instance of a class that gathers work, and does it when its `settle` is called."""
-        key = cast(type, kind)
-        if key not in self._collectors:
-            self._collectors[key] = kind(self)
-        return cast(T, self._collectors[key])
+        if kind not in self._collectors:
+            self._collectors[kind] = kind(self)
+        collector: T = self._collectors[kind]
+        return collector
 
     def memory(self, name: str, make: Callable[[], T]) -> T:
         """A cache that outlives the batch. It is dropped by a rollback, and by `forget` in any process."""
@@ -163,7 +170,9 @@ class Batch:
         defaults, start = _defaults(table), 0
         for count in _ROWS_PER_INSERT:
             while len(rows) - start >= count:
-                values = [value for row in rows[start : start + count] for value in (defaults | row).values()]
+                values: list[Any] = []
+                for row in rows[start : start + count]:
+                    values += (defaults | row).values()
                 self.sql(_insert_statement(table, count), values)
                 start += count
 

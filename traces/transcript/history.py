@@ -1,18 +1,24 @@
 """Recognises a history that was sent before. Only messages that are new to this process are decoded."""
 
+import functools
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 import msgspec
 from xxhash import xxh3_128_digest as digest
 
-from traces.formats.jsontext import dumps, loads
+from traces.formats.jsontext import REFUSALS, dumps, loads
 from traces.formats.neutral import Message, Part, Prompt
 from traces.formats.reading import read_message
 
 CACHED_MESSAGES = 20_000
 MAX_REARRANGED = 64  # messages
+# Those in which a role and a string of content mean just that.
+PLAIN_FORMATS = ("anthropic", "ollama", "openai-chat", "openai-responses")
 
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
+_OTHER_SPELLING = re.compile(rb"\\[u/]")
 # Apps and SDKs drop these from the history, or rewrite them.
 _UNSTABLE = ("thinking", "redacted_thinking")
 
@@ -25,6 +31,14 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     role: str
 
 
+class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    role: Literal["user", "assistant"]
+    content: msgspec.Raw
+
+
+_decode_plain = msgspec.json.Decoder(_Plain).decode
+
+
 class _Cache:
     """Two generations, so that a history longer than one still hits."""
 
@@ -35,6 +49,7 @@ class _Cache:
 class History:
     def __init__(self, format: str, prompt: Prompt) -> None:
         self._format, self._raws = format, prompt.messages
+        self._may_be_plain = format in PLAIN_FORMATS
         self._decoded: dict[int, Message] = {}
         if len(_Cache.new) > CACHED_MESSAGES:
             _Cache.new, _Cache.old = {}, _Cache.new
@@ -59,7 +74,15 @@ class History:
         return self._key(len(self.entries), answer)
 
     def continues(self) -> str | None:
-        return self._key(self.reply.start, self.reply_parts()) if self.reply else None
+        return self._name(self.reply.start, self._reply_gist) if self.reply else None
+
+    def reply_said(self) -> str | None:
+        """The `said` of the previous answer, as this history has it."""
+        return self._name(0, self._reply_gist) if self.reply else None
+
+    @functools.cached_property
+    def _reply_gist(self) -> bytes:
+        return _gist(self.reply_parts())
 
     def resumes(self) -> tuple[str, range] | None:
         """Like `continues`, for a history that ends with the answer: one that was paused or cut off."""
@@ -102,7 +125,7 @@ class History:
                 yield self._key(index, [first]), parts
 
     def _read(self, index: int, key: bytes) -> Entry:
-        entry = _Cache.old.get(key)
+        entry = _Cache.old.get(key) or (_plain(self._raws[index], key) if self._may_be_plain else None)
         if entry is None:
             message = self.message(index)
             entry = Entry(key, identity(message), message.role)
@@ -127,6 +150,18 @@ class History:
 
     def _name(self, length: int, gist: bytes) -> str:
         return digest(b"".join([entry.identity for entry in self.entries[:length]]) + gist).hex()
+
+
+def _plain(raw: msgspec.Raw, key: bytes) -> Entry | None:
+    """Most messages are one text, spelt as `dumps` would spell it. Their `identity` takes no decoding."""
+    try:
+        message = _decode_plain(raw)
+    except REFUSALS:
+        return None
+    text = bytes(message.content)
+    if len(text) < 3 or not text.startswith(b'"') or _OTHER_SPELLING.search(text):
+        return None
+    return Entry(key, digest(b'["%b",%b,[]]' % (message.role.encode(), text)), message.role)
 
 
 def _gist(answer: Sequence[Part]) -> bytes:

@@ -44,9 +44,9 @@ class Content:
     sent: Sent
     setup: str
     bodies: list[Stored]  # the setup and all that it names
-    short: dict[str, bytes]  # the messages that are new to this process, by hash
+    short: dict[str, bytes]  # the answer, and the messages that are new to this process, by hash
     long: dict[str, bytes]  # the same, packed
-    answer: Stored
+    answer: str
 
 
 def prepare(call: ModelCall) -> Content:
@@ -72,15 +72,17 @@ def prepare(call: ModelCall) -> Content:
     model = call.span.attributes.get("requestedModel")
     is_partial = holds_history(call.format, prompt.previous_response_id, prompt.server_state)
     sent = Sent(call.format, model, setup, sections, tools, parameters, marks, is_partial)
+    answer = answer_body(call.answer)
+    new[answer_hash := hash_of(answer)] = answer
     long = {hash: pack(new.pop(hash)) for hash in [h for h in new if len(new[h]) > MAX_SHORT_BYTES]}
-    return Content(sent, stored.hash, pieces, new, long, prepare_answer(call.answer))
+    return Content(sent, stored.hash, pieces, new, long, answer_hash)
 
 
-def prepare_answer(answer: Answer) -> Stored:
+def answer_body(answer: Answer) -> bytes:
     """Without the figures and the error, which its event has."""
     words = replace(answer, tokens=None, reported_cost=None, error=None, model=None, id=None)
     words.first_token_offset = words.service_tier = None
-    return _store(mask_json(dumps(words)))
+    return mask_json(dumps(words))
 
 
 def packed_message(call: ModelCall, content: Content, index: int) -> bytes:

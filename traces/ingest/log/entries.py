@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from traces.context import new_id
 from traces.decisions import Decided
 from traces.ingest.call import ModelCall
-from traces.ingest.log import content, earlier, linking, tools, turns
-from traces.ingest.log.content import Content, Stored
+from traces.ingest.log import bodies, content, earlier, linking, tools, turns
+from traces.ingest.log.content import Content
 from traces.ingest.log.linking import Placed
 from traces.ingest.shelves import Shelf
 from traces.masking import mask_text, mask_value
@@ -17,7 +17,6 @@ from traces.safety import guard
 from traces.snapshot import clip
 from traces.store import erasure
 from traces.store.batch import Batch
-from traces.store.log import revisions
 from traces.store.log.rows import link_key
 from traces.store.log.writes import Conversations, title_of
 from traces.store.writer import writer
@@ -26,7 +25,7 @@ from traces.transcript import chain, changes, events
 from traces.transcript.changes import Alignment
 from traces.transcript.events import Change
 from traces.transcript.head import Head
-from traces.transcript.sent import Sent
+from traces.transcript.sent import Sent, hash_of
 
 # A compaction belongs to the call that follows it. By request or job, run, and the call before.
 _compactions: Shelf[Decided] = Shelf()
@@ -98,7 +97,7 @@ def append(batch: Batch, entry: Entry, span: SpanRecord) -> None:
         added = added or ([] if as_results or entry.echo else changes.history_indexes(sent)[-1:])
         conversations.append(head, trace, span.started_at, events.TurnStarted(number))
     request = _request(conversations, entry, span, number, aligned, added)
-    _hold(batch, entry, request)
+    bodies.hold(batch, head, call, entry.content, entry.base, request.messages)
     conversations.append(head, trace, span.started_at, request)
     head.title = head.title or title_of(content.masked_message(call, entry.content, index) for index in added)
     earlier.remember(span.span_id, sent)
@@ -189,34 +188,13 @@ def _server_id(id: str | None) -> str | None:
     return id and clip(mask_text(id), 1000)
 
 
-def _hold(batch: Batch, entry: Entry, request: events.Request) -> None:
-    """Store the bodies that the base has not brought into this conversation already."""
-    conversations, prepared, head = batch.collector(Conversations), entry.content, entry.head
-    setup = [] if entry.base and entry.base.setup == prepared.sent.setup else list(prepared.bodies)
-    index, new = 0, {}
-    for step in request.messages:
-        if isinstance(step, str) and head.call_count and index in prepared.sent.in_prompt:
-            setup.append(content.stored_message(entry.call, index))
-        elif isinstance(step, str) and step in prepared.short:
-            new[step] = prepared.short[step]
-        elif isinstance(step, str):
-            conversations.hold(head, step, content.packed_message(entry.call, prepared, index))
-        index += 1 if isinstance(step, str) else step[1] - step[0]
-    conversations.hold_new(head, new)
-    # A first call's setup is stored whole, where other conversations can share it.
-    held = revisions.hold(batch, head.id, {body.hash: body.data for body in setup if head.call_count})
-    for body in setup:
-        if body.hash not in held:
-            conversations.hold(head, body.hash, body.packed)
-
-
 def _answer(
-    batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanRecord, body: Stored, keys: list[int]
+    batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanRecord, body: str, keys: list[int]
 ) -> None:
     conversations, answer = batch.collector(Conversations), call.answer
     asks = bool(call.tool_calls) or any(part.kind == "approval_request" for part in answer.parts)
     answered = events.Answered(
-        *(span.span_id, span.status, body.hash, elapsed_ms(span.started_at, span.ended_at)),
+        *(span.span_id, span.status, body, elapsed_ms(span.started_at, span.ended_at)),
         *(span.model, span.provider, None if answer.pending else span.usage, span.error),
         cost_partial="costOmits" in span.attributes,
         retries=max(len(span.attempts) - 1, 0),
@@ -225,7 +203,6 @@ def _answer(
         findings=findings_of(span),
         keys=keys,
     )
-    conversations.hold(head, body.hash, body.packed)
     conversations.append(head, trace, span.ended_at, answered)
     tools.log_calls(batch, head, trace, call, span)
     turns.after_answer(batch, head, span, is_forced=call.forces_tool)
@@ -238,7 +215,9 @@ def append_fetched(batch: Batch, fetch: ModelCall, span: SpanRecord) -> None:
         log = conversations.log(head)
         if log and (call := log.calls.get(span.span_id)):
             keys = [link_key("answer", fetch.history.said(fetch.answer.parts))]
-            _answer(batch, head, call.trace or "", fetch, span, content.prepare_answer(fetch.answer), keys)
+            body = content.answer_body(fetch.answer)
+            conversations.hold_new(head, {hash_of(body): body})
+            _answer(batch, head, call.trace or "", fetch, span, hash_of(body), keys)
 
 
 def note_compaction(batch: Batch, decided: Decided) -> None:

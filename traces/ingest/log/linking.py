@@ -69,7 +69,7 @@ class Search:
         if resumed := history.resumes():
             yield "history", *resumed
         if self._round_before and history.reply:  # The app may have trimmed or edited what came before it.
-            yield "answer", history.said(history.reply_parts()), history.reply
+            yield "answer", history.reply_said(), history.reply
         yield "history", history.continues(), history.reply
         yield "call", self._round_before, _NOWHERE  # The app rearranged the tool calls that it resent.
 
@@ -107,8 +107,8 @@ class Search:
         return None
 
     def _reply_key(self) -> int | None:
-        history = self._call.history
-        return link_key("answer", history.said(history.reply_parts())) if history.reply else None
+        said = self._call.history.reply_said()
+        return link_key("answer", said) if said else None
 
     def _in_session(self, head: Head) -> Place | None:
         """The thread that has most in common with the call. A side call has nothing in common with any."""

@@ -11,7 +11,7 @@ import zstandard
 from xxhash import xxh3_64_intdigest
 
 from traces.formats.jsontext import REFUSALS
-from traces.store.batch import MAX_PARAMETERS, storable
+from traces.store.batch import MAX_PARAMETERS, storable_values
 from traces.store.connection import session
 from traces.transcript import events
 from traces.transcript.log import Log
@@ -57,7 +57,7 @@ def link_key(kind: str, name: str) -> int:
 
 def select(statement: str, parameters: Sequence[Any] = ()) -> list[Any]:
     with session() as connection, connection.cursor() as cursor:
-        cursor.execute(statement, [storable(value) if type(value) is str else value for value in parameters])
+        cursor.execute(statement, storable_values(parameters))
         rows: list[Any] = cursor.fetchall()
         return rows
 

@@ -112,10 +112,14 @@ class Conversations:
 
     def hold_new(self, head: Head, bodies: dict[str, bytes]) -> None:
         """Store bodies that are not yet packed, and that no other conversation is likely to have."""
-        if len(bodies) < MIN_BUNDLED:
-            for hash, body in bodies.items():
-                self.hold(head, hash, rows.pack(body))
+        if len(bodies) >= MIN_BUNDLED:
+            self.bundle(head, bodies)
             return
+        for hash, body in bodies.items():
+            self.hold(head, hash, rows.pack(body))
+
+    def bundle(self, head: Head, bodies: dict[str, bytes]) -> None:
+        """Store bodies in one row, for this conversation alone."""
         data = rows.pack(msgspec.msgpack.encode(list(bodies.values())))
         self._batch.insert(Bundle, conversation=head.id, hashes=bytes.fromhex("".join(bodies)), data=data)
 

@@ -22,7 +22,7 @@ class Body(Table):
 
 
 class Bundle(Table):
-    """Many short messages that one call was the first to send. A row for each would cost most of its time."""
+    """Short bodies that one call brought to its conversation. A row for each would cost most of its time."""
 
     seq = models.BigAutoField(primary_key=True)
     conversation = models.TextField()
