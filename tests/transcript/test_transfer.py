@@ -146,7 +146,8 @@ def test_a_body_that_was_damaged_on_disk_is_flagged(warlock, chat):
     chat().say("Hi")
     warlock.flush()
     with transaction() as batch:
-        batch.sql("UPDATE warlock_body SET data = %s", [b"not compressed"])
+        for table in ("body", "bundle"):
+            batch.sql(f"UPDATE warlock_{table} SET data = %s", [b"not compressed"])
     [call] = calls(warlock)
     assert (call["messages"][0]["verified"], call["response"]["verified"]) == (False, False)
 
