@@ -230,11 +230,13 @@ def _reply(result: Any) -> Reply:
     }
     usage, legacy = getattr(message, "usage_metadata", None) or {}, details.get("token_usage") or {}
     inputs, outputs = usage.get("input_token_details") or {}, usage.get("output_token_details") or {}
+    blocks = getattr(message, "content_blocks", ())
     return Reply(
         model=details.get("model_name") or details.get("model"),
         id=details.get("id"),
         finish_reason=details.get("finish_reason") or details.get("stop_reason"),
         tools=[call["name"] for call in getattr(message, "tool_calls", ())],
+        hosted_tools=[block["name"] for block in blocks if block.get("type") == "server_tool_call"],
         counts={
             "input": usage["input_tokens"] if usage else legacy.get("prompt_tokens"),
             "output": usage["output_tokens"] if usage else legacy.get("completion_tokens"),

@@ -25,6 +25,7 @@ class Reply:
     id: str | None = None
     finish_reason: str | None = None
     tools: list[str] = field(default_factory=list)
+    hosted_tools: list[str] = field(default_factory=list)  # that the provider ran, and may charge for
     counts: dict[str, int | None] = field(default_factory=dict)  # by the field names of `Tokens`
     # The answer in Anthropic's own format, whole or as the chunks of a stream, in place of the figures above.
     anthropic: dict[str, Any] | list[bytes] | None = None

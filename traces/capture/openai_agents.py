@@ -16,9 +16,7 @@ from traces.context import active_span, current_span
 
 LIBRARY = "agents"
 
-_CLIENT_CALLS = tuple(
-    f"{tool}_call" for tool in ("apply_patch", "computer", "custom_tool", "function", "local_shell", "shell")
-)
+_CLIENT_TOOLS = ("apply_patch", "computer", "custom_tool", "function", "local_shell", "shell")
 _LAST_EVENTS = ("response.completed", "response.incomplete")
 
 
@@ -173,9 +171,13 @@ def _stream(*args: Any, **kwargs: Any) -> Watch | None:
 
 
 def _reply(call: ModelCall, response: Any, response_id: str | None) -> Reply:
-    calls = (item for item in response.output if getattr(item, "type", None) in _CLIENT_CALLS)
-    names = [getattr(item, "name", None) or item.type.removesuffix("_call") for item in calls]
-    reply = Reply(url=call.reply.url, id=response_id, tools=names)
+    reply = Reply(url=call.reply.url, id=response_id)
+    for item in response.output:
+        tool = (kind := getattr(item, "type", "")).removesuffix("_call")
+        if tool in _CLIENT_TOOLS:
+            reply.tools.append(getattr(item, "name", None) or tool)
+        elif tool != kind:
+            reply.hosted_tools.append(tool)
     if usage := response.usage:
         reply.counts = counted(
             input=usage.input_tokens,

@@ -164,6 +164,7 @@ def _reply(response: Any) -> Reply:
         id=response.provider_response_id,
         finish_reason=response.finish_reason,
         tools=[call.tool_name for call in response.tool_calls],
+        hosted_tools=[part.tool_name for part in response.parts if part.part_kind == "builtin-tool-call"],
         counts=counted(
             input=usage.input_tokens,
             output=usage.output_tokens,

@@ -69,7 +69,10 @@ def _answer(reply: Reply) -> Answer:
     answer = Answer(
         id=text_of(reply.id),
         model=text_of(reply.model),
-        parts=[Part("tool_call", name=text_of(name)) for name in reply.tools],
+        parts=[
+            *(Part("hosted_call", name=text_of(name)) for name in reply.hosted_tools),
+            *(Part("tool_call", name=text_of(name)) for name in reply.tools),
+        ],
         finish_reason=text_of(reply.finish_reason),
         tokens=Tokens(True, **counts) if counts else None,
     )

@@ -10,7 +10,7 @@ from traces.runs.rates import Rates, custom_rates, listed_rates
 MAX_NAMED = 10
 
 # Hosted tools that cost only their tokens. Any other, a new one included, is taken to have a fee.
-_FREE_TOOLS = re.compile(r"advisor|clock|mcp_list_tools|program|tool_search.*|url_context|web_fetch")
+_FREE_TOOLS = re.compile(r"advisor|clock|mcp.*|program|tool_search.*|url_context|web_fetch")
 _FREE_AT_GOOGLE = ("code_execution", "file_search")
 # Hosted tools whose uses the format counts, and the unit that it counts them in.
 _COUNTED_TOOLS = {

@@ -211,7 +211,7 @@ def test_an_adapter_that_breaks_mid_run_is_named_and_spares_the_app(make, provid
     def changed(*args, **kwargs):
         raise AttributeError("renamed in this version")
 
-    for module in ("pydantic_ai", "langchain", "openai_agents"):
+    for module in ("pydantic_ai", "langchain", "openai_agents_tools"):
         monkeypatch.setattr(f"traces.capture.{module}.open_tool", changed)
     provider.queue(asks("weather"), says())
     assert make(weather).ask() == "It is sunny"
