@@ -1,7 +1,9 @@
 """Model calls on the wire."""
 
+import base64
 import gzip
 import json
+import random
 
 from benchmarks.limits.probe import CUT, WHOLE, Probes, marked
 
@@ -120,6 +122,25 @@ def messages(app, size):
     return marked(
         call(app, request_of([{"role": "user", "content": str(n)} for n in range(size)])), INCOMPLETE
     )
+
+
+@probes.unlimited(550)
+def rounds_with_an_image(app, size):
+    picture = {
+        "url": f"data:image/png;base64,{base64.b64encode(random.Random(0).randbytes(15 * 2**18)).decode()}"
+    }
+    history = [{"role": "user", "content": [{"type": "image_url", "image_url": picture}]}]
+    for number in range(size):
+        asked = {
+            "id": f"call_{number}",
+            "type": "function",
+            "function": {"name": "zoom", "arguments": f"[{number}]"},
+        }
+        answer = {"role": "assistant", "tool_calls": [asked]}
+        app.ask("strain.call", request_of(history), 200, [response_of(answer)], "")
+        history += [answer, {"role": "tool", "tool_call_id": asked["id"], "content": "Blurred"}]
+    shown = call(app, request_of(history))
+    return WHOLE if shown.count('"type":"model"') == size + 1 else CUT
 
 
 @probes.unlimited(50_000)

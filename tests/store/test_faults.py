@@ -9,10 +9,12 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
+from django.test import override_settings
 
 import traces
 from tests.runs.factories import call, trace
 from tests.support.processes import Process, run, run_script
+from tests.transcript.tab.reading import Page
 from traces.store import running, status
 from traces.store import writer as writer_module
 from traces.store.writer import writer
@@ -29,6 +31,31 @@ def kept(warlock):
     return sorted(row["traceId"] for row in warlock.runs())
 
 
+def answers(client):
+    """Of a plain view, one with SQL and a model call in a stream, and one that is missing."""
+    responses = [client.get(path) for path in ("/ping/", "/calls/streamed/", "/ping")]
+    return [
+        (response.status_code, dict(response.headers) | {"X-Request-ID": None}, response.getvalue())
+        for response in responses
+    ]
+
+
+@pytest.fixture
+def use_app(client, db, provider):
+    """A function that makes three requests and one run, and checks that they go as without Warlock."""
+    with override_settings(DEBUG=False):
+        usual = answers(client)
+
+    def use():
+        assert answers(client) == usual
+
+    return use
+
+
+def shown(warlock):
+    return Page(warlock.fetch("/ai")).text
+
+
 def store_file(warlock):
     return warlock.data_dir / "warlock.sqlite3"
 
@@ -40,27 +67,30 @@ def opened(warlock):
 
 
 @sqlite_only
-def test_a_held_write_lock_delays_records_but_not_the_app(warlock, client):
+def test_a_held_write_lock_delays_records_but_not_the_app(warlock, client, use_app):
     record("before")
     traces.flush()
     with opened(warlock) as other:
         other.execute("BEGIN IMMEDIATE")
         record("during")
-        assert client.get("/ping/").json() == {"ok": True}
+        use_app()
         assert traces.flush(timeout=1.3) is False
         assert [row["traceId"] for row in client.get("/__warlock/api/ai").json()["runs"]] == ["before"]
-    assert kept(warlock) == ["before", "during"]
+        assert "Nothing is being stored" in client.get("/__warlock/ai").text
+    assert ({"before", "during"} < set(kept(warlock)), len(warlock.requests())) == (True, 3)
     assert status.current().losses == {}
 
 
-def test_a_full_queue_drops_counts_and_shows(warlock, client, monkeypatch):
+def test_a_full_queue_drops_counts_and_shows(warlock, use_app, monkeypatch):
+    record("before")
+    traces.flush()
     monkeypatch.setattr(writer_module, "MAX_QUEUED_BYTES", 20_000)
     with writer._working:
         record(*map(str, range(100)))
-    stored = len(kept(warlock))
-    assert 0 < stored < 100
-    assert status.current().losses == {"the queue was full": 100 - stored}
-    assert "the queue was full" in warlock.fetch("/ai").text
+        use_app()
+    stored = len(kept(warlock)) + len(warlock.requests())
+    assert "before" in kept(warlock) and 1 < stored < 100
+    assert f"{105 - stored} records were lost: the queue was full" in shown(warlock)
     warlock.send("DELETE", "/api/requests")
     assert status.current().losses == {}
 
@@ -73,9 +103,14 @@ def test_the_queues_size_stays_true_while_the_app_adds_to_it(warlock):
 
 
 @pytest.mark.allow_faults
-@pytest.mark.parametrize("stage", ["prepare", "write", "database"])
-def test_a_poisoned_record_is_lost_alone(warlock, stage):
+@pytest.mark.parametrize("stage", ["prepare", "write", "database", "panic in prepare", "panic in write"])
+def test_a_poisoned_record_is_lost_alone(warlock, use_app, stage):
+    def panic(*_):
+        raise BaseException("as a library in Rust raises")
+
     poisons = {
+        "panic in prepare": panic,
+        "panic in write": lambda: panic,
         "prepare": lambda: 1 / 0,
         "write": lambda: lambda batch: 1 / 0,
         "database": lambda: lambda batch: batch.sql("INSERT INTO warlock_notice (kind) VALUES (NULL)"),
@@ -84,32 +119,33 @@ def test_a_poisoned_record_is_lost_alone(warlock, stage):
         record("a")
         writer.submit(poisons[stage])
         record("b")
-    assert kept(warlock) == ["a", "b"]
-    assert status.current().losses == {"a record could not be stored": 1}
+        use_app()
+    assert ({"a", "b"} < set(kept(warlock)), len(warlock.requests())) == (True, 3)
+    assert "1 record was lost: a record could not be stored (1)" in shown(warlock)
 
 
 @sqlite_only
-def test_a_deleted_data_folder_is_made_again(warlock):
+def test_a_deleted_data_folder_is_made_again(warlock, use_app):
     record("gone")
     traces.flush()
     shutil.rmtree(warlock.data_dir)
-    record("new")
-    assert kept(warlock) == ["new"]
+    use_app()
+    assert (len(kept(warlock)), len(warlock.requests())) == (1, 3)
     assert (warlock.data_dir / ".gitignore").read_text() == "*\n"
     assert warlock.data_dir.stat().st_mode & 0o777 == 0o700
 
 
 @sqlite_only
 @pytest.mark.parametrize("offset", [0, 4096], ids=["header", "pages"])
-def test_a_corrupt_store_is_set_aside_and_recording_goes_on(warlock, offset):
+def test_a_corrupt_store_is_set_aside_and_recording_goes_on(warlock, use_app, offset):
     run_script("import traces\nwith traces.run('old'): pass", warlock=warlock.keys)
     with opened(warlock) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     damaged = store_file(warlock).read_bytes()[:offset].ljust(store_file(warlock).stat().st_size, b"\xa5")
     store_file(warlock).write_bytes(damaged)
 
-    record("new")
-    assert kept(warlock) == ["new"]
+    use_app()
+    assert (len(kept(warlock)), len(warlock.requests())) == (1, 3)
     [set_aside] = status.current().set_aside
     assert set_aside.read_bytes() == damaged
     assert set_aside.name in warlock.fetch("/ai").text
@@ -136,13 +172,37 @@ print(client.get("/__warlock/api/ai").json()["available"])
 """
 
 
+# Root ignores a folder's mode unless it gives up that capability.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-fowner"] if os.geteuid() == 0 else []
+
+
+@sqlite_only
+@pytest.mark.parametrize("ending", ["", "traces.flush(); os._exit(0)"], ids=["closed", "killed"])
+def test_a_store_that_became_read_only_is_still_shown_and_recording_resumes(warlock, ending):
+    script = """
+import django; django.setup()
+import pathlib, sys, traces
+from django.test import Client
+client = Client(headers={"Host": "localhost"})
+names = lambda: [run["name"] for run in client.get("/__warlock/api/ai").json()["runs"]]
+with traces.run("new"): print(client.get("/ping/").json())
+while "Nothing is being stored" not in client.get("/__warlock/ai").text: pass
+print(names())
+for path in (folder := pathlib.Path(sys.argv[1]), *folder.iterdir()): path.chmod(0o700)
+print(traces.flush(), names())
+"""
+    run_script(f"import os, traces\nwith traces.run('old'): pass\n{ending}", warlock=warlock.keys)
+    for path in (*warlock.data_dir.iterdir(), warlock.data_dir):
+        path.chmod(0o500)
+    done = run(*AS_A_USER, sys.executable, "-c", script, warlock.data_dir, warlock=warlock.keys)
+    assert done.stdout.splitlines() == ["{'ok': True}", "['old']", "True ['new', 'old']"]
+
+
 @sqlite_only
 def test_a_read_only_folder_leaves_the_app_working_and_says_what_to_do(tmp_path):
     (folder := tmp_path / "locked").mkdir(mode=0o500)
-    # Root ignores a folder's mode unless it gives up that capability.
-    as_a_user = ["setpriv", "--bounding-set=-dac_override,-fowner"] if os.geteuid() == 0 else []
     script = f"import django; django.setup()\n{SERVE_ONE}"
-    done = run(*as_a_user, sys.executable, "-c", script, data_dir=folder / "warlock")
+    done = run(*AS_A_USER, sys.executable, "-c", script, data_dir=folder / "warlock")
     assert done.stdout.splitlines() == ["{'ok': True}", "False"]
     assert "DATA_DIR" in done.stderr and "lost the last" in done.stderr
 
@@ -152,6 +212,8 @@ def test_recording_resumes_once_a_full_disk_has_room(warlock):
     script = """
         import resource, traces
         from traces.store import runs, status
+        from django.test import Client
+        client = Client(headers={"Host": "localhost"})
         def record(count):
             for _ in range(count):
                 with traces.run("job", attributes={"pad": "x" * 1500}): pass
@@ -160,11 +222,16 @@ def test_recording_resumes_once_a_full_disk_has_room(warlock):
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
         record(150)
-        print(traces.flush(timeout=0.7), count(), "free space" in status.current().write_problem)
+        print(client.get("/ping/").json(), traces.flush(timeout=0.7), count())
+        print("free space" in client.get("/__warlock/ai").text)
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         print(traces.flush(), count(), status.current().losses)
     """
-    assert run_script(script, warlock=warlock.keys).stdout.splitlines() == ["False 3 True", "True 153 {}"]
+    assert run_script(script, warlock=warlock.keys).stdout.splitlines() == [
+        "{'ok': True} False 3",
+        "True",
+        "True 153 {}",
+    ]
 
 
 def test_a_kill_in_mid_write_leaves_whole_records_and_closes_the_open_run(warlock, monkeypatch):
@@ -193,3 +260,25 @@ with traces.run("open"):
     rows = {row["name"]: row for row in warlock.runs()}
     assert (len(kept(warlock)), "half written" in kept(warlock), running.current()) == (3, False, [])
     assert (rows["open"]["status"], rows["open"]["toolCalls"]) == ("incomplete", 1)
+
+
+def test_a_fork_while_the_store_is_busy_loses_and_repeats_nothing(warlock):
+    script = """
+        import os, sys, threading, traces
+        from django.test import Client
+        from traces.store.writer import writer
+        writing = threading.Event()
+        def slowly(batch):
+            batch.settle(); writing.set(); threading.Event().wait(0.3)
+        with traces.run("in the batch"): pass
+        writer.submit(lambda: slowly)
+        writing.wait()
+        with traces.run("queued"): pass
+        if child := os.fork():
+            os.waitpid(child, 0)
+        with traces.run("parent" if child else "child"):
+            print(Client(headers={"Host": "localhost"}).get("/ping/").json())
+    """
+    assert run_script(script, warlock=warlock.keys).stdout == "{'ok': True}\n" * 2
+    assert sorted(row["name"] for row in warlock.runs()) == ["child", "in the batch", "parent", "queued"]
+    assert (len(warlock.requests()), status.current().losses) == (2, {})

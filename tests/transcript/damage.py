@@ -100,10 +100,10 @@ def _rename(document, old, new):
     document["events"] = json.loads(json.dumps(document["events"]).replace(old, json.dumps(new)[1:-1]))
     for hash, body in list(document["bodies"].items()):
         if old in body and hash in document["bodies"]:
-            _replace_body(document, hash, body.replace(old, new))
+            replace_body(document, hash, body.replace(old, new))
 
 
-def _replace_body(document, hash, body):
+def replace_body(document, hash, body):
     del document["bodies"][hash]
     document["bodies"][new := hash_of(body.encode())] = body
     if new != hash:
@@ -117,7 +117,7 @@ def _edit_body(document, chance):
         body = json.dumps(_changed(json.loads(body), chance))
     except ValueError:
         return
-    _replace_body(
+    replace_body(
         document,
         hash,
         garbled(body.encode(), chance).decode(errors="replace") if chance.random() < 0.1 else body,

@@ -55,8 +55,15 @@ def make_connection(config: conf.Config) -> BaseDatabaseWrapper:
     return connection
 
 
+def is_read_only(config: conf.Config) -> bool:
+    """A store in a folder that cannot be written is still shown."""
+    if conf.role == "reader" or config.database:
+        return conf.role == "reader"
+    return not os.access(config.data_dir, os.W_OK) and os.path.exists(config.data_dir / FILE_NAME)
+
+
 def _sqlite(config: conf.Config) -> dict[str, Any]:
-    mode = _read_only(config.data_dir / FILE_NAME) if conf.role == "reader" else "rwc"
+    mode = _read_only(config.data_dir / FILE_NAME) if is_read_only(config) else "rwc"
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": f"{(config.data_dir / FILE_NAME).as_uri()}?mode={mode}",

@@ -14,7 +14,7 @@ from django.db.backends.utils import CursorWrapper
 from traces import conf
 from traces.masking import mask_text
 from traces.store import folder, schema
-from traces.store.backend import ALIAS, make_connection
+from traces.store.backend import ALIAS, is_read_only, make_connection
 from traces.store.errors import StoreUnavailable
 
 MAX_IDLE = 4
@@ -48,8 +48,9 @@ class _Pool:
             if is_new:
                 schema.prepare(connection, config)
                 place = _place(config)
+            for_once = is_new and is_read_only(config)  # It may have been opened on a store that was at rest.
             yield connection
-            reusable = conf.role != "reader"  # It may have been opened on a store that was at rest.
+            reusable = not for_once
         finally:
             with suppress(AttributeError):
                 del connections[ALIAS]
