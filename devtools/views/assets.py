@@ -1,18 +1,13 @@
 """Serves the dashboard's CSS and scripts, and htmx from django-htmx's own files."""
 
 from functools import cache
-from importlib.resources import files
-from pathlib import Path
 
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import re_path
 from whitenoise import WhiteNoise  # type: ignore[import-untyped]
-from xxhash import xxh64_hexdigest
 
-from devtools.views.responses import ASSETS
 from devtools.views.routing import storeless
-
-HTMX = str(files("django_htmx") / "static/django_htmx/htmx-2.min.js")
+from devtools.views.shipped import ASSETS, HTMX, version
 
 
 @cache
@@ -20,13 +15,6 @@ def _files() -> WhiteNoise:
     server = WhiteNoise(None, root=ASSETS / "static", max_age=None, allow_all_origins=False)
     server.add_file_to_dictionary("/htmx.js", HTMX)
     return server
-
-
-@cache
-def version() -> str:
-    """Changes with any file, so that a page costs one request and one line of the server's log."""
-    paths = sorted(str(found) for found in (ASSETS / "static").rglob("*") if found.is_file())
-    return xxh64_hexdigest(b"".join(Path(found).read_bytes() for found in (*paths, HTMX)))
 
 
 @storeless

@@ -1,28 +1,26 @@
-"""Template filters for figures. An unreported figure is a dash; a reported zero is 0."""
+"""Template filters, mostly for figures. An unreported figure is a dash; a reported zero is 0."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sized
 from datetime import UTC, datetime
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
-from django.template import Library
-from django.utils.html import format_html
+from markupsafe import Markup
 
-register = Library()
+from devtools.source import names
 
 UNREPORTED = "—"
 NUMBER = int | float | Decimal
 SIGNIFICANT_DIGITS = 3
 
 
-@register.filter
 def number(value: object) -> str:
     """12,345"""
     return f"{value:,.0f}" if isinstance(value, NUMBER) else UNREPORTED
 
 
-@register.filter
 def tokens(value: object) -> str:
     """Exact below a million, then 1.23M."""
     if isinstance(value, NUMBER) and value >= 1_000_000:
@@ -30,7 +28,6 @@ def tokens(value: object) -> str:
     return number(value)
 
 
-@register.filter
 def money(value: object) -> str:
     """Dollars to three significant digits and at least to the cent: $12.34, $0.0123, $0.0000042."""
     if not isinstance(value, NUMBER):
@@ -42,7 +39,6 @@ def money(value: object) -> str:
     return f"${dollars}.{fraction.rstrip('0'):0<2}"
 
 
-@register.filter
 def duration(ms: object) -> str:
     """Milliseconds in the unit that reads best: 0.42 ms, 850 ms, 1.2 s, 3 min 05 s."""
     if not isinstance(ms, NUMBER):
@@ -57,7 +53,6 @@ def duration(ms: object) -> str:
     return f"{minutes} min {seconds:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
 
 
-@register.filter
 def percent(share: object) -> str:
     """A share of 1 as a percentage. Only none and all read as 0% and 100%."""
     if not isinstance(share, NUMBER):
@@ -67,7 +62,6 @@ def percent(share: object) -> str:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-@register.filter
 def filesize(count: object) -> str:
     if not isinstance(count, NUMBER):
         return UNREPORTED
@@ -77,7 +71,6 @@ def filesize(count: object) -> str:
     return f"{count} B"
 
 
-@register.filter
 def when(moment: object, style: str = "short") -> str:
     """A <time> that the browser shows in the viewer's zone. Takes ISO text, a datetime or epoch seconds.
 
@@ -89,36 +82,49 @@ def when(moment: object, style: str = "short") -> str:
         moment = datetime.fromtimestamp(moment, UTC)
     if not isinstance(moment, datetime):
         return UNREPORTED
-    utc = moment.astimezone(UTC)
-    iso = utc.isoformat(timespec="milliseconds")
-    return format_html('<time datetime="{}" data-style="{}">{} UTC</time>', iso, style, f"{utc:%H:%M:%S}")
+    iso = moment.astimezone(UTC).isoformat(timespec="milliseconds")
+    return Markup(f'<time datetime="{iso}" data-style="{style}">{iso[11:19]} UTC</time>')
 
 
-@register.filter
 def pretty_json(value: object) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False, default=str)
 
 
-@register.filter
-def get(mapping: object, key: str) -> Any:
-    """A key's value. Unlike a dot, it never finds a dict's own `items`, `keys` or `values`."""
-    return mapping.get(key) if isinstance(mapping, Mapping) else None
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
-@register.filter
-def pairs(mapping: object) -> list[tuple[Any, Any]]:
-    """A dict's items, even if recorded data has a key named "items"."""
-    return list(mapping.items()) if isinstance(mapping, Mapping) else []
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-@register.filter
+def join(values: object, joint: str) -> object:
+    """Recorded data may have a single value where a list is usual."""
+    return joint.join(map(str, values)) if isinstance(values, list | tuple) else values
+
+
+def pluralize(count: object, endings: str = "s") -> str:
+    """The ending for a number or a list. Two endings, as in "y,ies", are for one and for any other count."""
+    one, _, other = endings.rpartition(",")
+    return one if (len(count) if isinstance(count, Sized) else count) == 1 else other
+
+
+def short_site(site: str) -> str:
+    return names.short(site)
+
+
+def stretches(frames: Iterable[Mapping[str, Any]]) -> list[tuple[bool, list[Mapping[str, Any]]]]:
+    """A traceback, innermost first, cut where it enters or leaves the app's own code."""
+    return [(is_app, list(run)) for is_app, run in groupby([*frames][::-1], lambda frame: frame["app"])]
+
+
 def cost(priced: Mapping[str, Any]) -> str:
     """The cost of a run, span or aggregate. Where no usage was reported, no price is missing."""
     has_usage = priced.get("usage", {}).keys() - {"inputIncludesCache"}
     return money(priced.get("cost")) if has_usage or "cost" in priced else UNREPORTED
 
 
-@register.filter
 def cache_convention(usage: Mapping[str, Any]) -> str:
     """Whether a usage's input figure counts its cache tokens."""
     if "input" not in usage:
@@ -126,10 +132,7 @@ def cache_convention(usage: Mapping[str, Any]) -> str:
     return "incl. cache" if usage["inputIncludesCache"] else "excl. cache"
 
 
-@register.filter
-def run_findings(run: Mapping[str, Any]) -> list[Mapping[str, Any]]:
-    """A run's findings for its badges. A cut-off answer always gets one, even in a collected run."""
-    found: list[Mapping[str, Any]] = run["findings"]
-    if any(finding["kind"] == "truncated" for finding in found):
-        return found
-    return [{"kind": "truncated"}] * run["truncatedTrips"] + found
+ALL = (
+    *(number, tokens, money, cost, cache_convention, duration, percent, filesize, when),
+    *(pretty_json, as_text, clip, join, pluralize, short_site, stretches),
+)

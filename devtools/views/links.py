@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from urllib.parse import quote, urlencode
+from functools import lru_cache
+from urllib.parse import quote, quote_plus
 
 from django.http import HttpRequest
 
@@ -39,5 +40,12 @@ def subpath(request: HttpRequest) -> str:
 
 
 def _query_string(query: Mapping[str, object]) -> str:
-    given = {name: value for name, value in query.items() if value is not None and value != ""}
-    return f"?{urlencode(given, errors='replace')}" if given else ""
+    texts = {name: str(value) for name, value in query.items() if value is not None}
+    given = [f"{_quoted(name)}={_quoted(text)}" for name, text in texts.items() if text]
+    return f"?{'&'.join(given)}" if given else ""
+
+
+@lru_cache(maxsize=256)
+def _quoted(text: str) -> str:
+    """The rows of a page repeat most names and values."""
+    return quote_plus(text, errors="replace")

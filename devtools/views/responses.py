@@ -1,21 +1,16 @@
 """Pages, fragments and JSON, rendered with nothing taken from the host's settings."""
 
 from collections.abc import Mapping
-from functools import cache
+from functools import partial
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from django.http import HttpRequest, HttpResponse
-from django.template import Context, Engine
 
 from devtools.views.legible import legible
-from devtools.views.links import subpath
-
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries the templates and static files inside the package; a checkout has them beside it.
-ASSETS = _PACKAGE / "_assets" if (_PACKAGE / "_assets").is_dir() else _PACKAGE.parent
+from devtools.views.links import here, subpath
+from devtools.views.templating import engine
 
 # The key in `request.META` of the newest notice that the page is sure to reflect.
 CURSOR = "warlock.cursor"
@@ -35,13 +30,6 @@ TABS = {
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
 
-@cache
-def engine() -> Engine:
-    return Engine(
-        dirs=[str(ASSETS / "templates")], builtins=["devtools.views.filters", "devtools.views.tags"]
-    )
-
-
 def render(
     request: HttpRequest, template: str, context: Mapping[str, Any] | None = None, *, status: int = 200
 ) -> HttpResponse:
@@ -51,16 +39,13 @@ def render(
     """
     shell = {
         "request": request,
+        "here": partial(here, request),
         "tabs": TABS,
         "cursor": request.META.get(CURSOR, ""),
         "tab": subpath(request).partition("/")[0] or "ai",
         "embed": request.META.get("QUERY_STRING", "").split("&").count("embed=1") > 0,
     }
-    html = (
-        engine()
-        .get_template(template)
-        .render(Context({**shell, **(context or {})}, use_l10n=False, use_tz=False))
-    )
+    html = engine().get_template(template).render({**shell, **(context or {})})
     return HttpResponse(
         legible(html).encode(errors="replace"),
         content_type="text/html; charset=utf-8",

@@ -20,7 +20,7 @@ def _watch(owner: Any, name_of: Callable[[Any], object]) -> None:
 
     @functools.wraps(render)
     def watched(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not settings.DEBUG or _is_the_dashboards(self):
+        if not settings.DEBUG:
             return render(self, *args, **kwargs)
         output, depth = None, rendering.get()
         token, started_at = rendering.set(depth + 1), time.time()
@@ -33,10 +33,6 @@ def _watch(owner: Any, name_of: Callable[[Any], object]) -> None:
         return output
 
     owner.render = watched
-
-
-def _is_the_dashboards(template: object) -> bool:
-    return "devtools.views.tags" in getattr(getattr(template, "engine", None), "builtins", ())
 
 
 def _note(name: str | None, depth: int, output: object, started_at: float) -> None:

@@ -109,7 +109,7 @@ def test_a_body_that_is_no_object_or_too_big_is_refused(warlock):
 def test_the_form_keeps_a_wrong_value_as_text(warlock):
     response = submit(warlock, 'maxTraces="><b>')
     assert response.status_code == 400
-    assert b'value="&quot;&gt;&lt;b&gt;"' in response.content and b"Use a whole number" in response.content
+    assert b'value="&#34;&gt;&lt;b&gt;"' in response.content and b"Use a whole number" in response.content
 
 
 def test_the_switch_cannot_override_record_content_false(warlock):

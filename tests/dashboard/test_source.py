@@ -58,7 +58,7 @@ def test_a_captured_line_is_shown_masked_with_its_editor_link(warlock, project, 
     assert found["lines"][LINE - found["firstLine"]].startswith("with traces.run")
     assert found["editorUrl"] == f"vscode://file{site}".replace(" ", "%20")
     page = warlock.fetch("/source", site=site).content.decode()
-    assert f'<mark data-line="{LINE}">with traces.run(&quot;support&quot;):  # &lt;b&gt;café' in page
+    assert f'<mark data-line="{LINE}">with traces.run(&#34;support&#34;):  # &lt;b&gt;café' in page
     assert not [secret for secret in (KEY, "hunter2", "MIIEvQ") if secret in page]
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from devtools.views.filters import cost, duration, tokens
 from devtools.views.links import href
-from devtools.views.tags import STATUS_TONES
+from devtools.views.marks import STATUS_TONES
 from devtools.views.waterfall import Axis, Bar, Row
 
 Span = Mapping[str, Any]

@@ -2,10 +2,8 @@
 
 from collections import Counter
 
-from django.template.defaultfilters import pluralize
-
 from devtools.views.conversations.diffs import word_diff
-from devtools.views.filters import pretty_json
+from devtools.views.filters import pluralize, pretty_json
 from traces.transcript.showing import Json
 
 MAX_BADGES = 6

@@ -32,7 +32,7 @@ class Block:
     messages: list[Json] = field(default_factory=list)
     messages_left_out: int = 0
     answers: list[Json] = field(default_factory=list)
-    tools: dict[int, Json] = field(default_factory=dict)
+    tools: dict[int, Json] = field(default_factory=dict)  # by the part of the answer that asked
 
 
 def title(card: Json) -> str:

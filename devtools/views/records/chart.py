@@ -6,11 +6,11 @@ from functools import cached_property
 from urllib.parse import quote
 
 from devtools.views.ai.spans import SpanChart, ms_between
+from devtools.views.findings import badge
 from devtools.views.links import href
 from devtools.views.records import labels
 from devtools.views.records.text import one_line
 from devtools.views.records.tree import Node, flatten
-from devtools.views.tags import FINDINGS
 from devtools.views.waterfall import Axis, Bar, Row
 from traces.store import runs
 from traces.store.requests import Json
@@ -93,7 +93,7 @@ class RecordChart:
         if not node.span and not node.entries:
             return self._exception_line(node)
         line = self._span_line(node, depth) if node.span else self._entry_line(node, depth)
-        found = [FINDINGS.get(kind, (kind, "info")) for kind in self._finding_kinds.get(node.id, ())]
+        found = [badge(kind) for kind in self._finding_kinds.get(node.id, ())]
         if not depth and node.end_ms > self.record["duration"] + LATE_MS:
             verb = "after" if node.offset_ms > self.record["duration"] else "outlived"
             found.append((f"{verb} the {'response' if self.record['kind'] == 'http' else 'job'}", "muted"))

@@ -58,7 +58,7 @@ def _views(request: HttpRequest, record: Json, show: str | None) -> list[tuple[s
 
 
 def _findings(request: HttpRequest, record: Json, chart: RecordChart | None) -> list[Json]:
-    """Each with the address of its spot. One that names a span is linked by the `findings` tag."""
+    """Each with the address of its spot. One that names a span is linked by `finding_list`."""
     page = ""
     if chart is None or chart.panel not in (None, "queries"):
         chart, page = RecordChart(record, "queries"), here(request, show="queries")
@@ -107,7 +107,7 @@ def _side(record: Json, side: str) -> dict[str, Any]:
         "headers": record[f"{side}Headers"],
         "body": bodies.readable(record.get(f"{side}Body")),
         "query": bodies.query_pairs(record.get("query", "")) if side == "request" else [],
-        "empty": _had_no_body(record, side),
+        "had_no_body": _had_no_body(record, side),
     }
 
 

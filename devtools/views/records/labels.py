@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from devtools.copies.sql import SLOW_S
 from devtools.views.filters import duration
+from devtools.views.marks import HTTP_TONES
 from devtools.views.records import sql
 from devtools.views.records.text import counted, one_line
-from devtools.views.tags import HTTP_TONES
 from traces.store.requests import Json
 
 Badge = tuple[str, str]

@@ -3,8 +3,9 @@
 from collections import Counter
 
 from devtools.views.filters import duration, number, when
+from devtools.views.findings import badge
+from devtools.views.marks import http_status, status
 from devtools.views.records.labels import Badge
-from devtools.views.tags import FINDINGS, http_status, status
 from traces.store.requests import Json
 
 
@@ -36,7 +37,7 @@ def _badges(record: Json) -> list[Badge]:
     elif record["kind"] == "http" and record["outcome"] != "completed":
         badges[record["outcome"], "muted"] = 1
     badges["run failed", "bad"] = record.get("failedRuns", 0)
-    badges.update(FINDINGS.get(finding["kind"], (finding["kind"], "info")) for finding in record["findings"])
+    badges.update(badge(finding["kind"]) for finding in record["findings"])
     badges["stream", "muted"] = int("streaming" in record)
     return [
         (f"{label} ×{count}" if count > 1 else label, tone)

@@ -7,8 +7,8 @@ from typing import Any
 from django.http import HttpRequest
 
 from devtools.views import params
+from devtools.views.findings import FINDINGS
 from devtools.views.links import here
-from devtools.views.tags import FINDINGS
 from traces.store.runs import STATUSES
 
 # Filters that other pages link to, and that have no field.
@@ -58,7 +58,11 @@ def context(
     given = {name: value for name in names if (value := params.text(request, name))}
     return {
         "filters": given,
-        "search": (search, given.get(search, "")),
+        "search": {
+            "name": search,
+            "value": given.get(search, ""),
+            "what": "message" if search == "q" else search,
+        },
         "menus": [(menu, _options(menu, given.get(menu.name))) for menu in menus],
         "chips": [
             (name, label, given[name], here(request, **{name: None}, offset=None))
