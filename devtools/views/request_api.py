@@ -14,7 +14,8 @@ from devtools.views.responses import json_response, no_content
 from devtools.views.routing import accepts, storeless
 from traces.store import request_feeds, requests, retention
 from traces.store.request_feeds import LogFilter
-from traces.store.requests import Json, RecordFilter
+from traces.store.request_filters import RecordFilter
+from traces.store.requests import Json
 from traces.store.runs import STATUSES
 
 LEVELS = ("DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL")

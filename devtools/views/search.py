@@ -8,11 +8,12 @@ from django.urls import path
 
 from devtools.views import params
 from devtools.views.links import href
-from devtools.views.responses import json_response, render
-from devtools.views.routing import storeless
+from devtools.views.responses import json_response, no_content, render
+from devtools.views.routing import accepts, storeless
 from traces.store import ids, limits
 from traces.store.connection import session
 from traces.store.log import search
+from traces.store.log.shown_texts import MAX_QUERY_CHARACTERS
 
 # What comes along when an id is copied out of JSON, a log line or a chat message.
 QUOTES = "\"'`“”‘’«»"
@@ -48,10 +49,8 @@ def _record(query: str) -> dict[str, str] | None:
 
 def _text(query: str, window: params.Window) -> dict[str, Any]:
     """Quotes around a phrase are left out, unless some text has them too."""
-    if len(query) > search.MAX_QUERY_CHARACTERS:
-        raise params.BadParameter(
-            f"q must be an id, or text of up to {search.MAX_QUERY_CHARACTERS} characters."
-        )
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise params.BadParameter(f"q must be an id, or text of up to {MAX_QUERY_CHARACTERS} characters.")
     if query[0] in QUOTES and query[-1] in QUOTES and not search.search(query, 1)["hits"]:
         query = query[1:-1]
     return search.search(query, min(window.limit, MAX_PAGE_SIZE), window.offset)
@@ -73,7 +72,7 @@ def search_page(request: HttpRequest) -> HttpResponse:
 
 
 def _paging(request: HttpRequest, window: params.Window, found: dict[str, Any]) -> dict[str, Any]:
-    """Counting every match would take a second scan, so only the next page is known of."""
+    """Counting every match would read the whole index, so only the next page is known of."""
     last, step = window.offset + len(found["hits"]), min(window.limit, MAX_PAGE_SIZE)
     pager = params.Window(step, window.offset).pager(request, window.offset + step + found["more"])
     return {"pager": pager | {"last": last}, "is_past_the_start": window.offset > 0}
@@ -87,4 +86,11 @@ def search_json(request: HttpRequest) -> HttpResponse:
     return json_response(found | {"record": record} if record else found)
 
 
-urlpatterns = [path("search", search_page), path("api/search", search_json)]
+@accepts("POST")
+def prepare(request: HttpRequest) -> HttpResponse:
+    """The search box asks for this when it gets the focus, so that indexing is done while the user types."""
+    search.prepare()
+    return no_content()
+
+
+urlpatterns = [path("search", search_page), path("search/prepare", prepare), path("api/search", search_json)]

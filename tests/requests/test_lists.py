@@ -7,9 +7,14 @@ import traces
 from devtools import recording
 from example.provider import Answer, Usage
 from tests.hostapp.models import Author
+from traces.formats.neutral import Tokens
 from traces.runs.records import SpanRecord
+from traces.runs.usage import usage_of
 from traces.store import notices
 from traces.store.batch import transaction
+from traces.store.connection import session
+from traces.store.log import rows
+from traces.store.request_filters import RecordFilter
 from traces.store.run_writes import Runs
 
 
@@ -131,3 +136,47 @@ def test_a_request_is_announced_once_it_can_be_read(client, warlock):
     warlock.flush()
     announced = [json.loads(change.data) for change in notices.after(0) if change.kind == "request"]
     assert announced == [{"id": request_id}]
+
+
+def test_totals_stay_true_as_records_come_change_and_go(client, warlock, db, provider):
+    warlock.configure(MAX_REQUESTS=4)
+    provider.queue(*[Answer("Hi")] * 2)
+    for path in ["/ping/", "/ask/", "/missing/", "/ping/", "/ask/", "/ping/", "/missing/"]:
+        client.get(path)
+        kept = warlock.requests()
+        for filters, matches in [
+            ({}, kept),
+            ({"hasRuns": "true"}, [row for row in kept if row["runCount"]]),
+            ({"status": "4xx"}, [row for row in kept if row["status"] == 404]),
+            ({"path": "ing"}, [row for row in kept if "ing" in row["path"]]),
+            ({"path": "ing", "status": "200"}, [row for row in kept if row["path"] == "/ping/"]),
+        ]:
+            found = warlock.get("/api/requests", limit=1, **filters)
+            assert (found["total"], found["requests"]) == (len(matches), matches[:1])
+    warlock.send("DELETE", "/api/requests")
+    assert rows.select("SELECT name FROM warlock_namecount") == []
+
+
+@pytest.mark.parametrize("given", [{"text": "a"}, {"method": "GET", "finding": "any"}, {"request_id": "a"}])
+def test_a_filtered_list_does_not_scan_the_records(warlock, given):
+    with session() as connection:
+        if connection.vendor != "sqlite":
+            pytest.skip("Only SQLite's plans are steered.")
+        plan = RecordFilter(**given).newest_first().explain()
+    assert "SCAN warlock_record" not in plan and "warlock_record_started" not in plan
+
+
+def test_a_route_whose_calls_reported_no_usage_is_not_unpriced(client, warlock):
+    for path, usage in [
+        ("/ping/", None),
+        ("/missing/", usage_of(Tokens(input_includes_cache=True, input=5), None)),
+    ]:
+        request_id = client.get(path)["X-Request-ID"]
+        call = SpanRecord(
+            path, "call", "call", "model", "completed", 1, 2, is_root=True, request_id=request_id
+        )
+        call.usage = usage
+        with transaction() as batch:
+            batch.collector(Runs).add(call)
+    assert "unpriced" not in warlock.fetch("/routes", path="ping").text
+    assert "unpriced" in warlock.fetch("/routes", path="missing").text

@@ -8,6 +8,10 @@ import pytest
 
 import traces
 from tests.transcript.chats import WEATHER, calls, changes, endings, items, only_conversation
+from traces import conf
+from traces.store import requests
+from traces.store.log import conversations, rows
+from traces.store.request_filters import RecordFilter
 
 FOLDER = Path(__file__).parent / "version_1"
 EXPORT = (FOLDER / "export.json").read_bytes()
@@ -65,3 +69,16 @@ def test_the_old_stores_request_opens_whole(warlock, old_store):
     assert [query["sql"] for query in request["queries"]] == ["SELECT %s"]
     assert (request["logs"][0]["message"], request["mails"][0]["subject"]) == ("Low on tents", "Your order")
     assert "Low on tents" in warlock.fetch(f"/requests/{row['id']}").text
+
+
+def test_the_old_store_is_counted_and_searched(warlock, old_store):
+    assert warlock.get("/api/requests", path="orders", limit=0)["total"] == 1
+    assert warlock.get("/api/search", q="be brief")["hits"][0]["role"] == "system"
+
+
+def test_the_old_store_is_read_without_an_upgrade(warlock, old_store, monkeypatch):
+    monkeypatch.setattr(conf, "role", "reader")
+    assert requests.page(RecordFilter(method="GET"), 0)[0] + RecordFilter(method="POST").count() == 1
+    [row] = requests.listing(RecordFilter(text="orders"))
+    assert requests.detail(row["id"])["runs"] and conversations.listing()["total"]
+    assert rows.select("SELECT name FROM warlock_migration") == [("0001_initial",)]

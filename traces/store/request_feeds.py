@@ -1,9 +1,8 @@
 """Logs, mail and routes across records. Each function may raise `StoreUnavailable`."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
@@ -11,12 +10,41 @@ from traces.formats.jsontext import loads
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.requests import Log, Mail
-from traces.store.requests import Json, RecordFilter, count, given, summaries, total
+from traces.store.request_filters import RecordFilter, given
+from traces.store.requests import Json, summaries, total
 
 LOGGERS_FROM_NEWEST = 5000
 ROUTES_FROM_NEWEST = 10_000
 
 _OWNER_KEYS = ("id", "kind", "name", "method", "path", "status")
+_ROUTE_COLUMNS = (
+    *("method", "route", "duration", "status", "query_count", "run_count"),
+    *("cost", "cost_partial", "usage_unreported", "finding_kinds", "run_finding_kinds"),
+)
+# A row for each request would take most of the time, and set off the garbage collector in the app's process.
+_BY_ROUTE = """
+    SELECT method, route, {joined}(CAST(CAST(duration * 1000 + 0.4 AS BIGINT) AS TEXT), ','),
+        COUNT(*) FILTER (WHERE status BETWEEN 400 AND 499), COUNT(*) FILTER (WHERE status >= 500),
+        SUM(query_count), MAX(query_count), SUM(run_count), SUM(cost), COUNT(*) FILTER (WHERE cost_partial),
+        COUNT(*) FILTER (WHERE run_count > 0 AND usage_unreported IS NULL),
+        {joined}(finding_kinds || run_finding_kinds, '')
+    FROM ({newest}) newest GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
+"""
+
+
+class _Sums(NamedTuple):
+    method: str
+    route: str | None
+    times_us: str
+    client_errors: int
+    server_errors: int
+    queries: int
+    max_queries: int
+    runs: int
+    cost: float | None
+    partial: int
+    with_usage: int
+    finding_kinds: str | None
 
 
 @dataclass(frozen=True)
@@ -26,9 +54,7 @@ class LogFilter:
     text: str | None = None  # part of the message, in any letter case
 
     def rows(self) -> QuerySet[Any]:
-        rows: QuerySet[Any] = Log.objects.filter(
-            **given({"level__gte": self.level, "message__icontains": self.text})
-        )
+        rows: QuerySet[Any] = Log.objects.filter(given(level__gte=self.level, message__icontains=self.text))
         if self.logger is None:
             return rows
         name = storable(self.logger)
@@ -70,39 +96,36 @@ def _with_owners(entries: list[tuple[int, Json]]) -> list[Json]:
 
 def routes(where: RecordFilter) -> Json:
     """`{total, counted, routes}`: figures by method and route over the newest requests, busiest first."""
-    columns = ("method", "route", "duration", "status", "query_count", "run_count", "cost")
-    groups: dict[tuple[str, str | None], list[Any]] = defaultdict(list)
     with session() as connection, connection.cursor() as cursor:
-        newest = where.newest_first()[:ROUTES_FROM_NEWEST]
-        # The ORM's row converters would take longer than the query.
-        values = newest.values_list(*columns, "cost_partial", "finding_kinds", "run_finding_kinds")
-        cursor.execute(*values.query.get_compiler(connection=connection, elide_empty=False).as_sql())
-        rows = cursor.fetchall()
-        matching = count(where) if len(rows) == ROUTES_FROM_NEWEST else len(rows)
-    for row in rows:
-        groups[row[:2]].append(row)
-    found = [_route(group) for group in sorted(groups.values(), key=len, reverse=True)]
-    return {"total": matching, "counted": len(rows), "routes": found}
+        newest = where.newest_first()[:ROUTES_FROM_NEWEST].values(*_ROUTE_COLUMNS)
+        inner, values = newest.query.get_compiler(connection=connection, elide_empty=False).as_sql()
+        joined = "group_concat" if connection.vendor == "sqlite" else "string_agg"
+        cursor.execute(_BY_ROUTE.format(joined=joined, newest=inner), values)
+        found = [_route(_Sums(*row)) for row in cursor.fetchall()]
+        counted = sum(route["count"] for route in found)
+        matching = where.count() if counted == ROUTES_FROM_NEWEST else counted
+    return {"total": matching, "counted": counted, "routes": found}
 
 
-def _route(rows: list[Any]) -> Json:
-    methods, patterns, times, statuses, queries, runs, costs, partial, own, of_runs = zip(*rows, strict=True)
-    durations, priced = sorted(times), [cost for cost in costs if cost is not None]
+def _route(sums: _Sums) -> Json:
+    times_us = sorted(loads(f"[{sums.times_us}]".encode()))
+    count = len(times_us)
     figures = {
-        "method": methods[0],
-        "route": patterns[0],
-        "count": len(rows),
-        "clientErrors": sum(400 <= status < 500 for status in statuses if status),
-        "serverErrors": sum(status >= 500 for status in statuses if status),
-        "meanDuration": round(sum(durations) / len(rows), 3),
-        "medianDuration": durations[math.ceil(len(rows) * 0.5) - 1],
-        "p95Duration": durations[math.ceil(len(rows) * 0.95) - 1],
-        "maxDuration": durations[-1],
-        "meanQueries": round(sum(queries) / len(rows), 1),
-        "maxQueries": max(queries),
-        "runCount": sum(runs),
-        "cost": round(sum(priced), 12) if priced else None,
-        "costPartial": any(partial),
-        "findingKinds": sorted({kind for kinds in {*own, *of_runs} for kind in kinds.split()}),
+        "method": sums.method,
+        "route": sums.route,
+        "count": count,
+        "clientErrors": sums.client_errors,
+        "serverErrors": sums.server_errors,
+        "meanDuration": round(sum(times_us) / count) / 1000,
+        "medianDuration": times_us[math.ceil(count * 0.5) - 1] / 1000,
+        "p95Duration": times_us[math.ceil(count * 0.95) - 1] / 1000,
+        "maxDuration": times_us[-1] / 1000,
+        "meanQueries": round(int(sums.queries) / count, 1),
+        "maxQueries": sums.max_queries,
+        "runCount": sums.runs,
+        "cost": sums.cost and round(sums.cost, 12),
+        "costPartial": sums.partial > 0,
+        "usageUnreported": True if sums.runs and not sums.with_usage else None,
+        "findingKinds": sorted(set((sums.finding_kinds or "").split())),
     }
     return {name: value for name, value in figures.items() if value is not None}

@@ -10,8 +10,8 @@ from traces.store.models.requests import Record
 from traces.store.models.runs import Run
 
 _UPDATE = (
-    "UPDATE warlock_record SET run_count = %s, run_finding_kinds = %s, cost = %s, cost_partial = %s "
-    "WHERE seq = %s"
+    "UPDATE warlock_record SET run_count = %s, run_finding_kinds = %s, cost = %s, cost_partial = %s, "
+    "usage_unreported = %s WHERE seq = %s"
 )
 
 
@@ -26,6 +26,8 @@ def totals(runs: list[dict[str, Any]]) -> dict[str, Any]:
         found["cost"] = round(sum(costs), 12)
     if runs:
         found["costPartial"] = any(run["costPartial"] for run in runs)
+        if not any(run["usage"].keys() - {"inputIncludesCache"} for run in runs):
+            found["usageUnreported"] = True
     return found
 
 
@@ -56,4 +58,5 @@ class RunOwners:
     def _update(self, seq: int, runs: list[dict[str, Any]]) -> None:
         kinds = kinds_column(finding for run in runs for finding in run["findings"])
         found = totals(runs)
-        self._batch.sql(_UPDATE, [len(runs), kinds, found.get("cost"), found.get("costPartial", False), seq])
+        costs = [found.get("cost"), found.get("costPartial", False), found.get("usageUnreported")]
+        self._batch.sql(_UPDATE, [len(runs), kinds, *costs, seq])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from django.db.models import Q, QuerySet, Value
+from django.db.models import QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
@@ -21,6 +21,7 @@ from traces.store import run_blocks
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.runs import Run, Span
+from traces.store.request_filters import given
 from traces.store.run_writes import traits_hash
 
 STATUSES: tuple[str, ...] = get_args(Status)
@@ -62,23 +63,15 @@ class RunFilter:
         return [storable(traits.line(trait, value)) for trait, value in wanted.items() if value is not None]
 
     def rows(self) -> QuerySet[Any]:
-        conditions = {
-            "session_id": self.session_id,
-            "record_id": self.record_id,
-            "started_at__gte": self.since,
-            "started_at__lt": self.until,
-        }
-        given = {
-            name: storable(v) if isinstance(v, str) else v for name, v in conditions.items() if v is not None
-        }
         # SQLite's LIKE, and so `contains`, ignores letter case.
         found = [GreaterThan(StrIndex("traits", Value(line)), 0) for line in self.lines()]
-        rows: QuerySet[Any] = Run.objects.filter(*found, **given)
-        if self.request_id is None:
-            return rows
-        return rows.filter(
-            Q(request_id=storable(self.request_id)) | Q(client_request_id=storable(self.request_id))
+        rows: QuerySet[Any] = Run.objects.filter(
+            *found,
+            given(session_id=self.session_id, record_id=self.record_id),
+            given(started_at__gte=self.since, started_at__lt=self.until),
+            given(request_id=self.request_id) | given(client_request_id=self.request_id),
         )
+        return rows
 
 
 def page(where: RunFilter, limit: int = 200, offset: int = 0) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -36,9 +36,11 @@ def prepare(connection: BaseDatabaseWrapper, config: conf.Config) -> None:
             raise StoreUnavailable(f"There is no Warlock store in {config.data_dir}.")
         if not is_reader:
             folder.create(config.data_dir)
-    if not _missing(connection):
+    if not (missing := _missing(connection)):
         return
     if is_reader:
+        if not any(getattr(load_migration(name), "readers_need_it", True) for name in missing):
+            return
         raise StoreUnavailable(
             "The store is empty or older than this Warlock. Run the app once to upgrade it."
         )

@@ -17,6 +17,7 @@ from traces.shapes import Status
 from traces.store import requests, runs
 from traces.store.errors import StoreUnavailable
 from traces.store.log import calls
+from traces.store.request_filters import RecordFilter
 
 Limit = Annotated[int, Field(ge=1, le=50)]
 Text = Annotated[str, Field(max_length=MAX_TEXT_CHARACTERS)]
@@ -48,18 +49,18 @@ class _Tools:
     ) -> Json:
         """List recent HTTP requests, newest first, with their timings and the kinds of their findings."""
         statuses = range(status, status + 1) if status else None
-        where = requests.RecordFilter(
+        where = RecordFilter(
             background, text=_given(path), statuses=statuses, finding=_given(finding and finding.lower())
         )
         rows = requests.listing(where, limit, offset)
-        return {"total": requests.count(where), "requests": [answers.request_row(row) for row in rows]}
+        return {"total": where.count(), "requests": [answers.request_row(row) for row in rows]}
 
     def get_request(
         self, id: Annotated[Text, Field(description="From list_requests, or X-Request-ID")]
     ) -> Json:
         """Read one request or job: its findings, timings, SQL shapes, exception, logs and AI runs."""
         record = requests.detail(id.strip())
-        if record is None and (found := requests.listing(requests.RecordFilter(request_id=id.strip()), 1)):
+        if record is None and (found := requests.listing(RecordFilter(request_id=id.strip()), 1)):
             record = requests.detail(found[0]["id"])
         return answers.request(_kept(record, "request"), self._content)
 

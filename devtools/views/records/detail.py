@@ -12,7 +12,8 @@ from devtools.views.records.labels import PANELS, raised_at
 from devtools.views.records.text import counted
 from devtools.views.records.toolbar import KIND
 from traces.store import requests
-from traces.store.requests import Json, RecordFilter
+from traces.store.request_filters import RecordFilter, route_name
+from traces.store.requests import Json
 
 SIDES = ("request", "response")
 LISTED = 20  # runs, and jobs
@@ -37,7 +38,7 @@ def context(request: HttpRequest, record: Json) -> dict[str, Any]:
         "findings": findings[:OPEN_FINDINGS],
         "more_findings": findings[OPEN_FINDINGS:],
         "raised_at": raised_at(record.get("exception", {})),
-        "route": requests.route_name(record.get("route")),
+        "route": route_name(record.get("route")),
         "kind": KIND.options.get(record["kind"], record["kind"]),
         "call_count": sum(run["calls"] for run in record["runs"]),
         "runs": record["runs"][:LISTED],

@@ -10,7 +10,8 @@ from devtools.views.records.text import one_line
 from devtools.views.request_api import LEVELS, log_filter, record_filter
 from devtools.views.responses import render
 from traces.store import request_feeds
-from traces.store.requests import Json, route_name
+from traces.store.request_filters import route_name
+from traces.store.requests import Json
 
 LEVEL = toolbar.Menu("level", "Level", {level: f"{level.title()} and above" for level in LEVELS})
 ROUTE_COLUMNS = {

@@ -8,10 +8,11 @@ from django.conf import settings
 
 from devtools.source import editor
 from traces import conf
-from traces.store import erasure, folder, limits
+from traces.store import erasure, folder, limits, runs
 from traces.store.backend import FILE_NAME
 from traces.store.connection import session
 from traces.store.log import conversations, rows
+from traces.store.request_filters import RecordFilter
 
 Json = dict[str, Any]
 
@@ -84,11 +85,9 @@ def _postgresql() -> Json:
 
 
 def _kept() -> Json:
-    records = "SELECT COUNT(*) FROM warlock_record WHERE background = %s"
-    [counts] = rows.select(
-        f"SELECT ({records}), ({records}), (SELECT COUNT(*) FROM warlock_run)", [False, True]
-    )
-    return conversations.counts() | dict(zip(("requests", "jobs", "runs"), counts, strict=True))
+    requests, jobs = (RecordFilter(background).count() for background in (False, True))
+    kept_runs = runs.aggregate(runs.RunFilter())["traces"]
+    return conversations.counts() | {"requests": requests, "jobs": jobs, "runs": kept_runs}
 
 
 def _otlp_output() -> Json:

@@ -4,20 +4,21 @@ import time
 
 from traces.store import erasure
 from traces.store.batch import Batch
+from traces.store.log import chunks
 from traces.store.models.log import (
     Body,
     Bundle,
+    Chunk,
     Conversation,
     Events,
     Holding,
     Import,
     Link,
-    Mention,
-    Passage,
 )
 
 DAY_S = 86_400
-_BY_CONVERSATION = (Events, Bundle, Holding, Import, Link, Mention)
+_BY_CONVERSATION = (Events, Bundle, Holding, Import, Link)
+_UNHELD = "NOT EXISTS (SELECT 1 FROM warlock_holding h WHERE h.hash = warlock_body.hash AND h.data IS NULL)"
 
 
 def sweep(batch: Batch) -> None:
@@ -54,24 +55,18 @@ def _surplus(batch: Batch, is_single: bool) -> list[str]:
 def drop(batch: Batch, ids: list[str]) -> None:
     if not ids:
         return
-    held, mentioned = (
-        [hash for (hash,) in batch.select(table, "hash", "conversation", ids)] for table in (Holding, Mention)
-    )
+    held = {hash for (hash,) in batch.select(Holding, "hash", "conversation", ids)}
+    chunks.forget(batch, ids)
     batch.delete(Conversation, "id", ids)
     for table in _BY_CONVERSATION:
         batch.delete(table, "conversation", ids)
-    batch.delete(Body, "hash", set(held), _unused("body", "holding", "AND other.data IS NULL"))
-    batch.delete(Passage, "hash", set(mentioned), _unused("passage", "mention"))
+    batch.delete(Body, "hash", held, _UNHELD)
     batch.notice("conversation", {})
-
-
-def _unused(table: str, users: str, condition: str = "") -> str:
-    return f"NOT EXISTS (SELECT 1 FROM warlock_{users} other WHERE other.hash = warlock_{table}.hash {condition})"
 
 
 def clear(batch: Batch) -> None:
     batch.settle()
-    tables = (*_BY_CONVERSATION, Conversation, Body, Passage)
+    tables = (*_BY_CONVERSATION, Conversation, Body, Chunk)
     if batch.connection.vendor == "postgresql":  # A plain delete would leave the bytes in its files.
         batch.sql(f"TRUNCATE {', '.join(table._meta.db_table for table in tables)}")
     else:

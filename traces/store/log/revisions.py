@@ -21,9 +21,12 @@ def hold(batch: Batch, conversation: str, bodies: Mapping[str, bytes]) -> set[st
     fitting = [bytes.fromhex(hash) for hash, body in bodies.items() if MIN_BYTES <= len(body) <= MAX_BYTES]
     if not fitting:
         return set()
-    marks = ",".join(["%s"] * len(fitting))
-    statement = f"SELECT hash FROM warlock_holding WHERE conversation || '' = %s AND hash IN ({marks})"
-    held = {bytes(key) for (key,) in batch.sql(statement, [conversation, *fitting], reads=[Holding])}
+    # A join, so that each is found by both columns: every conversation may hold the same prompt.
+    wanted = f"(VALUES {','.join(['(%s)'] * len(fitting))}) wanted"
+    statement = (
+        f"SELECT hash FROM {wanted} CROSS JOIN warlock_holding WHERE hash = column1 AND conversation = %s"
+    )
+    held = {bytes(key) for (key,) in batch.sql(statement, [*fitting, conversation], reads=[Holding])}
     originals = _originals(batch, conversation)
     for key in [key for key in fitting if key not in held]:
         if found := _difference(bodies[key.hex()], originals):

@@ -89,16 +89,17 @@ def held_bodies(conversation: str, hashes: Iterable[str] | None = None) -> dict[
 
 
 def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, bytes | None, bytes | None]]:
-    source = "SELECT h.hash, COALESCE(h.data, b.data), h.original FROM warlock_holding h "
-    source += "LEFT JOIN warlock_body b ON b.hash = h.hash"
+    columns = "SELECT h.hash, COALESCE(h.data, b.data), h.original"
+    source = "warlock_holding h LEFT JOIN warlock_body b ON b.hash = h.hash WHERE h.conversation = %s"
     if keys is None:
-        yield from select(f"{source} WHERE h.conversation = %s", [conversation])
+        yield from select(f"{columns} FROM {source}", [conversation])
     wanted = list(keys or ())
     for start in range(0, len(wanted), MAX_PARAMETERS):
         part = wanted[start : start + MAX_PARAMETERS]
-        # Without the concatenation, SQLite may read all of the conversation's rows to find a few.
-        condition = f"h.conversation || '' = %s AND h.hash IN ({','.join(['%s'] * len(part))})"
-        yield from select(f"{source} WHERE {condition}", [conversation, *part])
+        # With IN, SQLite reads all of the conversation's rows, or all that hold a body which many share.
+        listed = f"(VALUES {','.join(['(%s)'] * len(part))}) wanted"
+        statement = f"{columns} FROM {listed} CROSS JOIN {source} AND h.hash = wanted.column1"
+        yield from select(statement, [*part, conversation])
 
 
 def _bundled(conversation: str, keys: set[bytes] | None) -> dict[bytes, bytes]:

@@ -13,13 +13,12 @@ from traces.store.log.rows import link_key
 from traces.store.models.log import (
     Body,
     Bundle,
+    Chunk,
     Conversation,
     Events,
     Holding,
     Import,
     Link,
-    Mention,
-    Passage,
 )
 from traces.transcript import events
 from traces.transcript.events import Payload
@@ -30,7 +29,6 @@ MAX_CANDIDATES = 200
 EVENTS_PER_ROW = 32
 MIN_BUNDLED = 8
 MAX_TITLE_CHARACTERS = 120
-SEARCHED_UP_TO = "search.cursor"
 
 _Linked = events.Request | events.Answered | events.ToolCalled
 
@@ -205,9 +203,8 @@ def index(batch: Batch, conversation: str, imported_at: float | None) -> None:
 def rebuild(batch: Batch) -> None:
     """Drop every index, and make it again from the log."""
     batch.settle()
-    for table in (Conversation, Link, Passage, Mention):
+    for table in (Conversation, Link, Chunk):
         batch.erase(batch.query(table))
-    batch.set(SEARCHED_UP_TO, 0)
     imported = dict(batch.query(Import).values_list("conversation", "at"))
     for (id,) in batch.sql("SELECT conversation FROM warlock_events GROUP BY conversation ORDER BY MAX(seq)"):
         index(batch, id, imported.get(id))

@@ -91,24 +91,14 @@ class Link(Table):
         ]
 
 
-class Passage(Table):
-    """The words of a body, case-folded for search."""
+class Chunk(Table):
+    """What search needs of the rows of `Events` from `oldest` to `newest`. See `log/chunks.py`."""
 
-    hash = models.BinaryField(primary_key=True)
-    text = models.TextField()
-
-
-class Mention(Table):
-    """The first call of a conversation to show a passage."""
-
-    seq = models.BigAutoField(primary_key=True)
-    conversation = models.TextField()
-    hash = models.BinaryField()
-    body = models.BinaryField(null=True)  # its hash, if the passage is only a part of it
-    call = models.TextField()
-    kind = models.TextField()  # "sections", "answer", or a message's wire format
-    at = models.FloatField()
-
-    class Meta(Table.Meta):
-        constraints = [models.UniqueConstraint(fields=["hash", "conversation"], name="warlock_mention_hash")]
-        indexes = [models.Index(fields=["conversation"], name="warlock_mention_conversation")]
+    newest = models.BigIntegerField(primary_key=True)
+    oldest = models.BigIntegerField()
+    is_full = models.BooleanField()
+    grams = models.BinaryField()  # a Bloom filter
+    texts = models.BinaryField()  # Zstandard: one folded text a line
+    mentions = (
+        models.BinaryField()
+    )  # Zstandard: a MessagePack list of line numbers, each with where it was shown

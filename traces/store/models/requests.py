@@ -1,8 +1,8 @@
-"""HTTP requests and background jobs. Every table here shares the record's `seq`."""
+"""HTTP requests and background jobs. The tables of a record's parts share the record's `seq`."""
 
 from django.db import models
 
-from traces.store.models.base import Table
+from traces.store.models.base import Table, sparse_index
 
 
 class Record(Table):
@@ -28,13 +28,56 @@ class Record(Table):
     run_finding_kinds = models.TextField(default="")
     cost = models.FloatField(null=True)
     cost_partial = models.BooleanField(default=False)
+    usage_unreported = models.BooleanField(null=True)
 
     class Meta(Table.Meta):
         constraints = [models.UniqueConstraint(fields=["id"], name="warlock_record_id")]
         indexes = [
             models.Index(fields=["background", "seq"], name="warlock_record_kept"),
             models.Index(fields=["background", "started_at"], name="warlock_record_started"),
+            sparse_index("warlock_record_queued_by", "request_id"),
+            sparse_index("warlock_record_client", "client_request_id"),
         ]
+
+
+def _key(*values: str) -> str:
+    return " || ',' || ".join(f"quote({value})" for value in values)
+
+
+class Count(Table):
+    """How many records share some columns. Triggers keep these on SQLite, and on PostgreSQL they stay empty.
+
+    `KEY` is the SQL that gives a record's `key`, exactly as the migration's index on `Record` has it.
+    """
+
+    key = models.TextField(primary_key=True)
+    total = models.BigIntegerField()
+    background = models.BooleanField()
+
+    class Meta(Table.Meta):
+        abstract = True
+
+
+class KindCount(Count):
+    KEY = _key(
+        *("background", "kind", "method", "route", "status", "outcome"),
+        *("finding_kinds", "run_finding_kinds", "min(run_count, 1)"),
+    )
+
+    kind = models.TextField()
+    method = models.TextField(null=True)
+    route = models.TextField(null=True)
+    status = models.IntegerField(null=True)
+    outcome = models.TextField()
+    finding_kinds = models.TextField()
+    run_finding_kinds = models.TextField()
+    run_count = models.IntegerField()  # 1 for any number
+
+
+class NameCount(Count):
+    KEY = _key("background", "name")
+
+    name = models.TextField()
 
 
 class Detail(Table):
