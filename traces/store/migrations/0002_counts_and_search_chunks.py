@@ -27,7 +27,7 @@ class KeepCounts(migrations.operations.base.Operation):
 
 
 def _statements(table: str, columns: dict[str, str]) -> Iterator[str]:
-    key = " || ',' || ".join(f"quote({value})" for value in columns.values())
+    key = "CAST(" + " || ',' || ".join(f"quote({value})" for value in columns.values()) + " AS TEXT)"
     own, new, old = (key.format(row) for row in ("", "NEW.", "OLD."))
     insert, values = f"INSERT INTO {table} (key, total, {', '.join(columns)})", ", ".join(columns.values())
     add = f"{insert} VALUES ({new}, 1, {values.format('NEW.')}) ON CONFLICT (key) DO UPDATE SET total = total + 1;"

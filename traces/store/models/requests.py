@@ -41,7 +41,7 @@ class Record(Table):
 
 
 def _key(*values: str) -> str:
-    return " || ',' || ".join(f"quote({value})" for value in values)
+    return "CAST(" + " || ',' || ".join(f"quote({value})" for value in values) + " AS TEXT)"
 
 
 class Count(Table):
