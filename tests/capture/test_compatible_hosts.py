@@ -53,3 +53,27 @@ def test_calls_with_one_index_and_no_id_stay_apart(streamed):
 def test_thinking_is_read_under_other_names(streamed, fields):
     _, response = streamed(delta(**fields), delta(content="Hello"))
     assert (response["thinking"], response["text"]) == ("Hm", "Hello")
+
+
+def test_usage_inside_the_last_choice_is_read(streamed):
+    usage = {"prompt_tokens": 12, "completion_tokens": 3}
+    call, _ = streamed(
+        delta(content="Hi"), {"choices": [{"delta": {}, "finish_reason": "stop", "usage": usage}]}
+    )
+    assert (call["usage"]["input"], call["usage"]["output"]) == (12, 3)
+
+
+@pytest.mark.parametrize(("code", "status"), [(0, "completed"), (1008, "failed")])
+def test_an_outcome_code_decides(streamed, code, status):
+    call, _ = streamed(delta(content="Hi"), {"base_resp": {"status_code": code, "status_msg": "No credit"}})
+    assert (call["status"], call.get("error", {}).get("message")) == (status, "No credit" if code else None)
+
+
+@pytest.mark.parametrize("before", [[], [delta(content="He")]])
+def test_an_error_line_fails_the_call(provider, openai_client, only_call, before):
+    message = "The context is full. " * 20
+    body = sse(*before) + b'error: {"code":400,"message":"%b"}\n\n' % message.encode() + sse(b"[DONE]")
+    provider.queue(raw(body, content_type="text/event-stream"))
+    list(openai_client.chat.completions.create(**HI, stream=True))
+    call = only_call()
+    assert (call["status"], call["error"]["message"]) == ("failed", message)

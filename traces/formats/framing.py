@@ -18,10 +18,10 @@ from traces.formats.neutral import Answer
 
 MAX_BAD_EVENTS = 1000  # after which a body is given up
 
-_SSE_START = re.compile(rb"(?:data|event|id|retry)?:")
+_SSE_START = re.compile(rb"(?:data|error|event|id|retry)?:")
 _PADDING = re.compile(rb"(?:\xef\xbb\xbf)?\s*")
 _DATA_LINE = re.compile(rb"\ndata:(.*)")
-_ERROR_EVENT = re.compile(rb"\n(?:event: ?error\b|\{)")
+_ERROR_EVENT = re.compile(rb"\n(?:event: ?error\b|error:|\{)")
 _NEXT_LINE = re.compile(rb"(?:.\}|\}\r)\n\{")  # which no single JSON text holds
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _STREAM_TYPES = ("stream", "ndjson", "jsonl")
@@ -93,7 +93,8 @@ class EventReader:
         text = b"\n" + body[start:]
         payloads = _DATA_LINE.findall(text)
         done = bool(payloads) and payloads[-1].strip() == _DONE
-        ends_in_error = _ERROR_EVENT.search(text, max(0, text.rfind(b"\ndata:") - 200))
+        last_at = text.rfind(b"\ndata:", 0, text.rfind(b"\ndata:") if done else None)
+        ends_in_error = _ERROR_EVENT.search(text, max(0, last_at - 200))
         items = None if ends_in_error else self._batch(payloads[:-1] if done else payloads)
         if not (items or ends_in_error or body.endswith(b"\n")):  # cut off in its last event
             items = self._batch(payloads[:-1]) if b"\r\r" not in body else None
@@ -159,6 +160,8 @@ def _sse_events(body: bytes, start: int) -> Iterator[tuple[bytes, int]]:
         if field == b"data":
             lines.append(value.removeprefix(b" "))
             end = line.end()
+        elif field == b"error" and not lines:  # Older llama.cpp servers send it in place of `data`.
+            name, lines, end = field, [value], line.end()
         elif field == b"event":
             name = value.strip()
         elif line[1].startswith(b"{") and not lines:  # Gemini ends a failed stream with a bare JSON error

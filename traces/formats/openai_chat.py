@@ -25,6 +25,7 @@ class _Choice(Struct, gc=False):
     text: Any = None  # of the legacy Completions API
     finish_reason: Any = None
     error: Any = None
+    usage: Any = None  # Moonshot's, beside the finish reason
 
 
 class _Chunk(Struct, gc=False):
@@ -38,6 +39,7 @@ class _Chunk(Struct, gc=False):
     service_tier: Any = None
     error: Any = None
     message: Any = None  # of an error that has no wrapper, as from vLLM and Mistral
+    base_resp: Any = None  # MiniMax's outcome, which is an error unless its code is 0
 
 
 _read_chunks = EventReader(_Chunk)
@@ -98,7 +100,7 @@ def read_answer(body: bytes, content_type: str) -> Answer:
 
 def _read_choices(events: Events, answer: Answer) -> list[Draft]:
     drafts: dict[int, Draft] = {}
-    draft, last_index = Draft(), object()
+    draft, last_index, usage = Draft(), object(), None
     for position, chunk in enumerate(events.items):
         for choice in chunk.choices or ():
             if choice.index != last_index:
@@ -114,10 +116,13 @@ def _read_choices(events: Events, answer: Answer) -> list[Draft]:
                 events.note_output(answer, position)
             if choice.finish_reason:
                 draft.finish_reason = as_word(choice.finish_reason)
+                usage = choice.usage
             elif choice.finish_reason == "" and not events.streamed:
                 draft.finish_reason = ""
             if choice.error:
                 fail(answer, choice.error)
+    if usage and len(drafts) == 1:  # Of several choices, each may count only its own output.
+        read_usage(answer, as_object(usage))
     return [drafts[index] for index in sorted(drafts)]
 
 
@@ -134,11 +139,13 @@ def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> None:
     if chunks:
         answer.service_tier = as_word(chunks[-1].service_tier) or as_word(chunks[0].service_tier)
     usage = None
-    for chunk in [chunk for chunk in chunks if chunk.usage or chunk.x_groq or chunk.error or chunk.message]:
+    for chunk in [c for c in chunks if c.usage or c.x_groq or c.error or c.message or c.base_resp]:
         groq = as_object(chunk.x_groq)
         usage = as_object(chunk.usage) or as_object(groq.get("usage")) or usage
         if error := chunk.error or groq.get("error") or (not chunk.choices and as_word(chunk.message)):
             fail(answer, error)
+        elif as_count((outcome := as_object(chunk.base_resp)).get("status_code")):
+            fail(answer, {"message": outcome.get("status_msg") or f"Error {outcome['status_code']}"})
     if usage:
         read_usage(answer, usage)
 

@@ -34,9 +34,8 @@ class Runs:
 
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._new: dict[
-            str, list[SpanRecord]
-        ] = {}  # Nothing of these is in the store, so they need no reading.
+        # Nothing of these is in the store, so they need no reading.
+        self._new: dict[str, list[SpanRecord]] = {}
         self._touched: dict[str, bool] = {}  # whether this batch finishes the run
 
     def add(self, span: SpanRecord, *, finishes: bool = False, starts: bool = False) -> None:

@@ -74,12 +74,8 @@ def locate(batch: Batch, call: ModelCall, prepared: Content | None, placed: Plac
 
 def append(batch: Batch, entry: Entry, span: SpanRecord) -> None:
     """`span` is the call as the run has it."""
-    conversations, call, head, sent = (
-        batch.collector(Conversations),
-        entry.call,
-        entry.head,
-        entry.content.sent,
-    )
+    conversations = batch.collector(Conversations)
+    call, head, sent = entry.call, entry.head, entry.content.sent
     aligned = (
         changes.in_history(entry.base, sent, entry.echo)
         if entry.base
