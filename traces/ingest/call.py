@@ -1,4 +1,4 @@
-"""A call, as the log needs it."""
+"""A call, read and ready to store."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ _TOOL_CHOICES = ("tool_choice", "function_call", "toolChoice", "functionCallingC
 
 
 @dataclass(kw_only=True)
-class ModelCall:
+class Call:
     """Content included, and nothing masked but `span`."""
 
     format: str

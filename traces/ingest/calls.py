@@ -9,10 +9,10 @@ from traces.callsite import CallSite
 from traces.capture.exchange import Exchange
 from traces.formats.neutral import Answer, Prompt
 from traces.ingest import fetches, local, loops, strays, wire
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log import entries
 from traces.ingest.log.content import Content
-from traces.ingest.log.linking import Placed
+from traces.ingest.log.linking import InRun
 from traces.ingest.owners import owned
 from traces.ingest.pricing import price_call
 from traces.ingest.review import review
@@ -46,7 +46,7 @@ def _prepare(exchange: Exchange) -> Write | None:
     answer, first_token_at = wire.read_response(exchange)
     format = exchange.endpoint.format
     span = _span(exchange, format, prompt, answer, first_token_at)
-    call = ModelCall(
+    call = Call(
         format=format,
         body=body,
         prompt=prompt,
@@ -62,12 +62,12 @@ def _prepare(exchange: Exchange) -> Write | None:
     return functools.partial(_write_call, call=call, content=entries.prepare(call), site=exchange.call_site)
 
 
-def _write_call(batch: Batch, call: ModelCall, content: Content | None, site: CallSite | None) -> None:
+def _write_call(batch: Batch, call: Call, content: Content | None, site: CallSite | None) -> None:
     call.span = local.admit(batch, call.span, site)
     placed = loops.place(batch, call)
     strays.adopt(batch, placed)
     span, round_before = placed.span, placed.previous.span_id if placed.previous else None
-    entry = entries.locate(batch, call, content, Placed(span, round_before))
+    entry = entries.locate(batch, call, content, InRun(span, round_before))
     if content:
         span.findings = review(batch, call, content.sent, round_before, entry) or []
     loops.store(batch, call, placed)
@@ -76,7 +76,7 @@ def _write_call(batch: Batch, call: ModelCall, content: Content | None, site: Ca
     reported.note_seen(batch, call.span)
 
 
-def _write_fetch(batch: Batch, call: ModelCall) -> None:
+def _write_fetch(batch: Batch, call: Call) -> None:
     if span := fetches.update(batch, call):
         entries.append_fetched(batch, call, span)
 

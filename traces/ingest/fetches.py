@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from traces.ingest import loops
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.runs.records import SpanRecord
 from traces.store.batch import Batch
 from traces.store.run_writes import Runs, read_spans
@@ -11,7 +11,7 @@ from traces.store.run_writes import Runs, read_spans
 _FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial", "costOmits")
 
 
-def update(batch: Batch, fetch: ModelCall) -> SpanRecord | None:
+def update(batch: Batch, fetch: Call) -> SpanRecord | None:
     """The call as updated, if it is kept and was still waiting for this news."""
     if not fetch.answer.id or fetch.answer.status is None:
         return None

@@ -8,7 +8,7 @@ import msgspec
 
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Part
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.runs.records import SpanRecord
 from traces.store.batch import Batch
 from traces.store.models.runs import Handoff
@@ -53,7 +53,7 @@ class Found(NamedTuple):
 _decode = msgspec.json.Decoder(Asked).decode
 
 
-def leave(batch: Batch, call: ModelCall, span: SpanRecord, tools: list[tuple[str | None, str]]) -> None:
+def leave(batch: Batch, call: Call, span: SpanRecord, tools: list[tuple[str | None, str]]) -> None:
     """Leave the keys by which the next round will find this one."""
     history, parts = call.history, call.answer.parts
     requests = [part for part in parts if part.kind in ("tool_call", "approval_request")]
@@ -73,7 +73,7 @@ def leave(batch: Batch, call: ModelCall, span: SpanRecord, tools: list[tuple[str
         batch.insert(Handoff, key=_scoped(key, span), trace_id=span.trace_id, span_id=span.span_id, data=data)
 
 
-def claim(batch: Batch, call: ModelCall) -> Found | None:
+def claim(batch: Batch, call: Call) -> Found | None:
     """The call that asked for the results that this one brings."""
     found = _by_history(batch, call)
     if found is None or not all(found.fit):
@@ -130,7 +130,7 @@ def _identities(history: History) -> list[bytes]:
     return [entry.identity for entry in history.entries if entry.identity]
 
 
-def _server_key(call: ModelCall, parts: list[Part]) -> str | None:
+def _server_key(call: Call, parts: list[Part]) -> str | None:
     state = call.prompt.server_state
     return state and " ".join([state, *sorted(part.id or "" for part in parts)])
 
@@ -145,7 +145,7 @@ class _Lead(NamedTuple):
     only_last_call: bool = False  # whether it counts only if that round was this thread's or task's last call
 
 
-def _leads(call: ModelCall) -> Iterator[_Lead]:
+def _leads(call: Call) -> Iterator[_Lead]:
     """The likeliest first."""
     history = call.history
     if results := _results(history.added_parts()):
@@ -162,7 +162,7 @@ def _results(parts: list[Part]) -> list[Part]:
     return [part for part in parts if part.kind in ("tool_result", "approval_response")]
 
 
-def _by_history(batch: Batch, call: ModelCall) -> Found | None:
+def _by_history(batch: Batch, call: Call) -> Found | None:
     def follows(found: Found) -> bool:
         return found.asked.span_id == call.after_call_id
 
@@ -174,7 +174,7 @@ def _by_history(batch: Batch, call: ModelCall) -> Found | None:
     return None
 
 
-def _by_answer(batch: Batch, call: ModelCall) -> Found | None:
+def _by_answer(batch: Batch, call: Call) -> Found | None:
     """For a history that was trimmed or edited. The answer alone proves little, so something else must agree."""
     history = call.history
     if not ((results := _results(history.added_parts())) and (said := history.reply_said())):
@@ -192,7 +192,7 @@ def _by_answer(batch: Batch, call: ModelCall) -> Found | None:
     return None
 
 
-def _candidates(batch: Batch, call: ModelCall, key: str, results: list[Part]) -> list[Found]:
+def _candidates(batch: Batch, call: Call, key: str, results: list[Part]) -> list[Found]:
     """The newest first."""
     rows = batch.sql(
         "SELECT answered, (SELECT data FROM warlock_handoff WHERE span_id = keyed.span_id AND LENGTH(data) > 0 "

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from traces.context import new_id
 from traces.formats.neutral import Part
 from traces.ingest import decisions, handoffs
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.handoffs import Asked
 from traces.ingest.tool_calls import pair, tool_name
 from traces.runs.records import SpanRecord, safe_error
@@ -24,7 +24,7 @@ class Placed(NamedTuple):
     tools: list[SpanRecord]  # inferred
 
 
-def place(batch: Batch, call: ModelCall) -> Placed:
+def place(batch: Batch, call: Call) -> Placed:
     """Find the call's run: the explicit one around it, the loop that it continues, or its own."""
     found = handoffs.claim(batch, call)
     previous = found.asked if found else None
@@ -43,7 +43,7 @@ def place(batch: Batch, call: ModelCall) -> Placed:
     return Placed(span, previous, tools)
 
 
-def store(batch: Batch, call: ModelCall, placed: Placed) -> None:
+def store(batch: Batch, call: Call, placed: Placed) -> None:
     (span, previous, tools), explicit = placed, call.span.parent_id is not None
     runs = batch.collector(Runs)
     runs.add(span, finishes=not explicit, starts=not (explicit or previous))
@@ -53,11 +53,11 @@ def store(batch: Batch, call: ModelCall, placed: Placed) -> None:
     hand_off(batch, call, span)
 
 
-def hand_off(batch: Batch, call: ModelCall, span: SpanRecord) -> None:
+def hand_off(batch: Batch, call: Call, span: SpanRecord) -> None:
     handoffs.leave(batch, call, span, [(part.id, tool_name(part)) for part in call.tool_calls])
 
 
-def name_of(call: ModelCall, round: int) -> str:
+def name_of(call: Call, round: int) -> str:
     if "embed" in call.format:
         return "Embeddings"
     return round_name(round, call.tool_calls, call.span.status, truncated=call.answer.truncated)

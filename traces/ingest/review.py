@@ -13,7 +13,7 @@ from traces import conf
 from traces.findings import tools
 from traces.findings.cache import Asking, Cached, cache_miss
 from traces.formats.jsontext import dumps
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log.entries import Entry
 from traces.ingest.tool_calls import tool_name
 from traces.runs.findings import Finding
@@ -40,7 +40,7 @@ class _Seen(NamedTuple):
 
 @guarded
 def review(
-    batch: Batch, call: ModelCall, sent: Sent, round_before: str | None, entry: Entry | None
+    batch: Batch, call: Call, sent: Sent, round_before: str | None, entry: Entry | None
 ) -> list[Finding]:
     """`entry` is the call's place in the log, unless content is not being recorded."""
     recent = batch.memory("calls reviewed", OrderedDict[Hashable, _Seen])  # by span id, and by call site
@@ -74,7 +74,7 @@ def review(
     return [finding for finding in found if finding]
 
 
-def _opening(call: ModelCall, sent: Sent) -> bytes:
+def _opening(call: Call, sent: Sent) -> bytes:
     first = next((raw for i, raw in enumerate(call.prompt.messages) if i not in sent.in_prompt), b"")
     return bytes(first) if len(first) <= MAX_OPENING_BYTES else b""
 
@@ -92,7 +92,7 @@ def _from_log(batch: Batch, entry: Entry) -> _Seen | None:
 
 
 def _of_tool_calls(
-    call: ModelCall, sent: Sent, signatures: list[bytes], rounds: tuple[frozenset[bytes], ...]
+    call: Call, sent: Sent, signatures: list[bytes], rounds: tuple[frozenset[bytes], ...]
 ) -> Iterator[Finding | None]:
     advertised = sent.tools or ()
     all_known = bool(signatures and advertised) and not (
@@ -106,7 +106,7 @@ def _of_tool_calls(
             yield tools.tool_loop(tool_name(part), signature, rounds)
 
 
-def _saving(call: ModelCall, lost: int) -> Decimal | None:
+def _saving(call: Call, lost: int) -> Decimal | None:
     paid, span = call.answer.tokens, call.span
     if paid is None or not span.usage or not span.usage.cost:
         return None

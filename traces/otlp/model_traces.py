@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from traces import conf
 from traces.formats import reading
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log import entries, tools
 from traces.ingest.log.content import Content
-from traces.ingest.log.linking import Placed
+from traces.ingest.log.linking import InRun
 from traces.otlp.messages import FORMAT, content_of
 from traces.otlp.spans import OtlpSpan
 from traces.runs.records import SpanRecord
@@ -25,7 +25,7 @@ from traces.transcript.history import History
 
 
 class Said(NamedTuple):
-    call: ModelCall
+    call: Call
     content: Content
 
 
@@ -49,7 +49,7 @@ def prepare(span: OtlpSpan, record: SpanRecord) -> Said | None:
     answer = reading.read_answer(FORMAT, 200, "", bodies.response)
     answer.status, answer.truncated = record.status, record.is_truncated
     answer.finish_reason = record.attributes.get("finishReason")
-    call = ModelCall(
+    call = Call(
         format=FORMAT,
         body=bodies.request,
         prompt=prompt,
@@ -82,7 +82,7 @@ def record(batch: Batch, arrivals: list[Arrival], said: SaidBySpan) -> None:
         elif logged.isdisjoint(found.layers):
             logged.add(span.span_id)
             call = dataclasses.replace(found.said.call, span=span)
-            entries.record(batch, call, found.said.content, Placed(span))
+            entries.record(batch, call, found.said.content, InRun(span))
 
 
 def _candidates(arrival: Arrival, said: SaidBySpan) -> Iterator[_Candidate]:

@@ -1,6 +1,6 @@
 """Stores the bodies that a call brings to its conversation, each in the way that costs least."""
 
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log import content
 from traces.ingest.log.content import Content, Stored
 from traces.store.batch import Batch
@@ -15,7 +15,7 @@ MIN_SHARED_BYTES = 1024
 
 
 def hold(
-    batch: Batch, head: Head, call: ModelCall, prepared: Content, base: Sent | None, steps: list[Step]
+    batch: Batch, head: Head, call: Call, prepared: Content, base: Sent | None, steps: list[Step]
 ) -> None:
     """Before the call's request is appended. What its base sent is there already."""
     conversations = batch.collector(Conversations)

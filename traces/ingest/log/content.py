@@ -12,7 +12,7 @@ from traces import sections as declared
 from traces.formats import reading
 from traces.formats.jsontext import dumps, loads
 from traces.formats.neutral import Answer, Message, Tool
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.masking import mask_headers, mask_text
 from traces.store.log.rows import pack
 from traces.transcript import provenance, wire
@@ -49,7 +49,7 @@ class Content:
     answer: str
 
 
-def prepare(call: ModelCall) -> Content:
+def prepare(call: Call) -> Content:
     new: dict[str, bytes] = {}
     if len(_marks) > CACHED_MARKS:
         _marks.clear()
@@ -85,21 +85,21 @@ def answer_body(answer: Answer) -> bytes:
     return mask_json(dumps(words))
 
 
-def packed_message(call: ModelCall, content: Content, index: int) -> bytes:
+def packed_message(call: Call, content: Content, index: int) -> bytes:
     return content.long.get(content.sent.hashes[index]) or pack(mask_json(bytes(call.prompt.messages[index])))
 
 
-def stored_message(call: ModelCall, index: int) -> Stored:
+def stored_message(call: Call, index: int) -> Stored:
     return _store(mask_json(bytes(call.prompt.messages[index])))
 
 
-def masked_message(call: ModelCall, content: Content, index: int) -> Message:
+def masked_message(call: Call, content: Content, index: int) -> Message:
     if content.sent.hashes[index] == call.history.entries[index].digest.hex():
         return call.history.message(index)
     return reading.read_message(call.format, mask_json(bytes(call.prompt.messages[index])))
 
 
-def _mark(call: ModelCall, index: int, new: dict[str, bytes]) -> Mark:
+def _mark(call: Call, index: int, new: dict[str, bytes]) -> Mark:
     entry, raw = call.history.entries[index], bytes(call.prompt.messages[index])
     masked = mask_json(raw)
     if masked == raw and entry.role != "system":
@@ -147,7 +147,7 @@ def _address(url: str, headers: tuple[tuple[str, str], ...]) -> tuple[str | None
     return mask_text(url) or None, mask_headers(headers)
 
 
-def _take_apart(call: ModelCall) -> tuple[Stored, list[Field], list[Stored]]:
+def _take_apart(call: Call) -> tuple[Stored, list[Field], list[Stored]]:
     envelope, taken = wire.take_apart(call.body, reading.get(call.format).shared_paths, call.prompt.messages)
     fields, pieces = [], []
     for path, held in taken:
@@ -159,14 +159,14 @@ def _take_apart(call: ModelCall) -> tuple[Stored, list[Field], list[Stored]]:
     return _masked(envelope), fields, pieces
 
 
-def _sections(call: ModelCall, indexes: list[int]) -> tuple[list[Section], Stored]:
+def _sections(call: Call, indexes: list[int]) -> tuple[list[Section], Stored]:
     messages = [*call.prompt.system, *map(call.history.message, indexes)]
     texts = [part.text for message in messages for part in message.parts if part.text]
     sections = [section for text in texts for section in _cut(call, text)]
     return sections, _plain(dumps(sections))
 
 
-def _cut(call: ModelCall, text: str) -> list[Section]:
+def _cut(call: Call, text: str) -> list[Section]:
     masked = _mask_prompt(text)
     notes: dict[str, Note] = {}
     for found, note in _declared_in(call, text):
@@ -177,7 +177,7 @@ def _cut(call: ModelCall, text: str) -> list[Section]:
     return provenance.cut(masked, notes) if notes else [Section(masked, provenance.UNLABELLED)]
 
 
-def _declared_in(call: ModelCall, prompt: str) -> Iterator[tuple[str, Note]]:
+def _declared_in(call: Call, prompt: str) -> Iterator[tuple[str, Note]]:
     owners = (call.span.record_id, call.span.trace_id or None)
     longest = len(prompt) + MAX_TRIMMED_CHARACTERS
     for pool in declared.pools:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from traces.context import new_id
 from traces.decisions import Decided
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log import bodies, content, earlier, linking, tools, turns
 from traces.ingest.log.content import Content
-from traces.ingest.log.linking import Placed
+from traces.ingest.log.linking import InRun
 from traces.ingest.shelves import Shelf
 from traces.masking import mask_text, mask_value
 from traces.runs.findings import findings_of
@@ -35,7 +35,7 @@ _compactions: Shelf[Decided] = Shelf()
 class Entry:
     """A call whose place in the log is known, but which is not yet in it."""
 
-    call: ModelCall
+    call: Call
     content: Content
     head: Head
     base_id: str | None  # the call that it goes on from
@@ -44,7 +44,7 @@ class Entry:
     compactions: list[Decided]
 
 
-def prepare(call: ModelCall) -> Content | None:
+def prepare(call: Call) -> Content | None:
     """The slow part, for outside any transaction. Findings need it even if no content is stored."""
     with guard("preparing a model trace"):
         return content.prepare(call)
@@ -52,12 +52,12 @@ def prepare(call: ModelCall) -> Content | None:
     return None
 
 
-def record(batch: Batch, call: ModelCall, prepared: Content | None, placed: Placed) -> None:
+def record(batch: Batch, call: Call, prepared: Content | None, placed: InRun) -> None:
     if entry := locate(batch, call, prepared, placed):
         append(batch, entry, placed.span)
 
 
-def locate(batch: Batch, call: ModelCall, prepared: Content | None, placed: Placed) -> Entry | None:
+def locate(batch: Batch, call: Call, prepared: Content | None, placed: InRun) -> Entry | None:
     """None if no content is to be stored."""
     if not (prepared and batch.limits.record_content):
         return None
@@ -185,7 +185,7 @@ def _server_id(id: str | None) -> str | None:
 
 
 def _answer(
-    batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanRecord, body: str, keys: list[int]
+    batch: Batch, head: Head, trace: str, call: Call, span: SpanRecord, body: str, keys: list[int]
 ) -> None:
     conversations, answer = batch.collector(Conversations), call.answer
     asks = bool(call.tool_calls) or any(part.kind == "approval_request" for part in answer.parts)
@@ -204,7 +204,7 @@ def _answer(
     turns.after_answer(batch, head, span, is_forced=call.forces_tool)
 
 
-def append_fetched(batch: Batch, fetch: ModelCall, span: SpanRecord) -> None:
+def append_fetched(batch: Batch, fetch: Call, span: SpanRecord) -> None:
     """A background response has news. Polls that find it still running add nothing."""
     conversations = batch.collector(Conversations)
     for head, _ in [] if fetch.answer.pending else conversations.linked(link_key("call", span.span_id)):

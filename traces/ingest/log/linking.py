@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log.earlier import sent_by
 from traces.runs.records import SpanRecord
 from traces.store.log.rows import link_key
@@ -19,7 +19,7 @@ MAX_COMPARED = 4
 _NOWHERE = range(0)
 
 
-class Placed(NamedTuple):
+class InRun(NamedTuple):
     """What the run knows of a call."""
 
     span: SpanRecord
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     echo: range = _NOWHERE  # the messages that repeat the base's answer
 
 
-def answer_keys(call: ModelCall) -> list[int]:
+def answer_keys(call: Call) -> list[int]:
     """The keys that a later call's `Search` will look this call up by."""
     parts = call.answer.parts
     said, key = call.history.said_and_key(parts)
@@ -43,7 +43,7 @@ def answer_keys(call: ModelCall) -> list[int]:
 
 
 class Search:
-    def __init__(self, conversations: Conversations, call: ModelCall, placed: Placed, sent: Sent) -> None:
+    def __init__(self, conversations: Conversations, call: Call, placed: InRun, sent: Sent) -> None:
         self._conversations, self._call, self._sent = conversations, call, sent
         self._span, self._round_before = placed
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from traces.decisions import Decided
 from traces.formats.neutral import Part
-from traces.ingest.call import ModelCall
+from traces.ingest.call import Call
 from traces.ingest.log import turns
 from traces.ingest.shelves import Shelf
 from traces.ingest.tool_calls import pair, tool_name
@@ -33,7 +33,7 @@ class _Early(NamedTuple):
 _early: Shelf[_Early] = Shelf()  # by the tool call's id
 
 
-def log_calls(batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanRecord) -> None:
+def log_calls(batch: Batch, head: Head, trace: str, call: Call, span: SpanRecord) -> None:
     """One event for each tool that the answer asked for in full."""
     conversations, whole = batch.collector(Conversations), call.tool_calls
     for index, part in enumerate(call.answer.parts):
@@ -51,7 +51,7 @@ def log_calls(batch: Batch, head: Head, trace: str, call: ModelCall, span: SpanR
 
 
 def log_results(
-    batch: Batch, head: Head, base: str | None, call: ModelCall, added: Sequence[int], hashes: Sequence[str]
+    batch: Batch, head: Head, base: str | None, call: Call, added: Sequence[int], hashes: Sequence[str]
 ) -> set[int]:
     """Pair the results among the added messages with their calls. Returns the messages that this shows in full."""
     asks = [ask for ask in head.asks if ask.call == base]
@@ -75,7 +75,7 @@ def log_results(
 
 
 def _about_result(
-    ask: Ask, result: Part, sender: ModelCall, index: int, hash: str, part: int
+    ask: Ask, result: Part, sender: Call, index: int, hash: str, part: int
 ) -> Iterator[events.ToolEvent]:
     if result.kind == "approval_response":
         yield events.Consent(ask.call, ask.part, "denied" if result.is_error else "approved")
