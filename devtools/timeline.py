@@ -48,7 +48,6 @@ class Timeline(Scope):
     attributes: dict[str, Any] | None = None
     exception: Raised | None = None
     failed_at = 0.0
-    query_seconds = 0.0
     outcome: Status = "completed"
     renamed = False  # whether the app chose an id, which runs that are already stored lack
     route_missed = False  # whether a span was stored before the URL had been resolved
@@ -63,6 +62,7 @@ class Timeline(Scope):
         self.http: HttpCopy | None = None
         self.panels: dict[str, Panel] = {}
         self.size = 0
+        self.query_seconds = 0.0
         self.unlisted_queries: dict[tuple[str, str, Origin], list[float]] = {}  # count and seconds
         # Requests to a model's path. Only the writer, by their bodies, can tell if they are calls.
         self.maybe_calls: list[Exchange] = []

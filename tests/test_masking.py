@@ -95,6 +95,7 @@ def test_a_message_loses_credentials_in_xml_cookies_options_and_pairs(text):
     [
         """<body data-api-key="«abc»" data-token=«def»><script>const csrfToken = '«ghi»';</script>""",
         "<p>Password: required. Token: «made-up-123» The secret: butter</p><secret>kept</secret>",
+        '<input type=password x-show="a<b" value="«{abc»"><input name=q id=a-token value=a title="Password:" b="c">',
         "data: user=ada&password=«swordfish»\n\ndata: password=«swordfish»\n\n",
     ],
 )

@@ -1,10 +1,17 @@
 """Times are epoch seconds inside Warlock, and ISO 8601 UTC and milliseconds in its JSON."""
 
+import functools
 from datetime import UTC, datetime
 
 
 def iso(at: float) -> str:
-    return datetime.fromtimestamp(at, UTC).isoformat(timespec="microseconds")[:-6] + "Z"
+    second, microseconds = divmod(round(at * 1e6), 1_000_000)
+    return f"{_iso_second(second)}.{microseconds:06}Z"
+
+
+@functools.lru_cache(maxsize=64)
+def _iso_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:-6]
 
 
 def from_iso(text: str) -> float:
@@ -14,4 +21,4 @@ def from_iso(text: str) -> float:
 
 
 def elapsed_ms(started_at: float, ended_at: float) -> float:
-    return round(max(ended_at - started_at, 0) * 1000, 3)
+    return round((ended_at - started_at) * 1e6) / 1000 if ended_at > started_at else 0.0

@@ -1,5 +1,6 @@
 """Finds the line of the app, and of a template, that caused an entry."""
 
+import functools
 import os
 import sys
 from contextvars import ContextVar
@@ -27,34 +28,34 @@ _EDGES = tuple(
     )
 )
 _LOOPS = (os.path.normpath("/asyncio/events.py"), os.path.normpath("/asyncio/runners.py"))
-_kinds: dict[str, int] = {}
+_libraries: set[str] = set()  # Most frames are theirs, so these are passed over first.
 # Who awaited the synchronous code that is running.
 awaited_at: ContextVar[Origin] = ContextVar("warlock_awaited_at", default=NOWHERE)
 # How many template renders the running code is inside.
 rendering: ContextVar[int] = ContextVar("warlock_rendering", default=0)
 
 
+@functools.cache
 def _classify(file: str) -> int:
     if file.endswith(_EDGES):
-        kind = _EDGE
-    elif file.endswith(_LOOPS):
-        kind = _LOOP
-    elif file.endswith(os.path.normpath("/django/template/base.py")):
-        kind = _TEMPLATES
-    else:
-        kind = _APP if is_app_file(file) else _LIBRARY
-    _kinds[file] = kind
-    return kind
+        return _EDGE
+    if file.endswith(_LOOPS):
+        return _LOOP
+    if file.endswith(os.path.normpath("/django/template/base.py")):
+        return _TEMPLATES
+    if is_app_file(file):
+        return _APP
+    _libraries.add(file)
+    return _LIBRARY
 
 
 def origin() -> Origin:
     template: tuple[str | None, int] = (None, 0)
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        code = frame.f_code
-        kind = _kinds.get(code.co_filename)
-        if kind != _LIBRARY:
-            kind = _classify(code.co_filename) if kind is None else kind
+        if frame.f_code.co_filename not in _libraries:
+            code = frame.f_code
+            kind = _classify(code.co_filename)
             if kind == _APP:
                 # A model's method or a custom tag may be the app's line, with a template above it.
                 if template[0] is None and rendering.get():

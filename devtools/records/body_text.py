@@ -38,6 +38,8 @@ _WORD_PIECE = re.compile(
 def mask_query(query: str, secrets: Secrets) -> str:
     """A query string or a form, with all but its credentials as it was sent."""
     is_oauth = _OAUTH.search(query) is not None
+    if not (is_oauth or secrets.fields or "%" in query or may_hold_secrets(query.lower() + query)):
+        return query
 
     def mask(pair: re.Match[str]) -> str:
         name, value = unquote_plus(pair[1]), unquote_plus(pair[2])

@@ -71,6 +71,6 @@ def answered_headers(headers: Sequence[Header], secrets: Secrets) -> dict[str, s
 
 def _masked(headers: Sequence[Header], show: Callable[[Header], Header], secrets: Secrets) -> dict[str, str]:
     shown = dict(map(show, headers))
-    if MASK in shown.values():
-        secrets.add(*filter(None, map(_learnt, headers)))
+    if MASK in shown.values() and (found := list(filter(None, map(_learnt, headers)))):
+        secrets.add(*found)
     return shown

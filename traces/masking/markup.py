@@ -17,9 +17,9 @@ HINTS = (
     *(f"{quote}:" for quote in ("&quot;", "&#34;", "&#x27;", "&#39;")),
 )
 
-# No pattern reads past the next `<`, so any text takes linear time. Quotes have backslashes inside JSON.
+# A tag always matches, even cut off, so no text is read twice. Quotes have backslashes inside JSON.
 _TAG = re.compile(
-    r"""<(input|meta|textarea)(\s(?:[^<>"']++|"[^<"]*+"|'[^<']*+'|["'])*+)(?:>([^<]*+))?""", re.IGNORECASE
+    r"""<(input|meta|textarea)(\s(?:[^<>"']++|"[^"]*+"|'[^']*+'|["'])*+)(?:>([^<]*+))?""", re.IGNORECASE
 )
 # A value stops at a double quote, which may end a JSON string that holds the markup.
 _CHARACTER = r'(?:[^"\\]|\\++[^"\\])'
@@ -32,8 +32,8 @@ _ESCAPED_FIELD = re.compile(
     rf"(&quot;|&#34;|&#x27;|&#39;)([\w.-]{{1,80}}+)\1:\s{{0,40}}+\1((?:(?!\1|[<\n]){_CHARACTER})++)"
 )
 # A template's placeholder, or what lies between two strings of JSON.
-_NO_VALUE = re.compile(r"\s*+(?:\$?\{.*|[,:\]}](?:[-+\s\d.,:\[\]{}eE]|true|false|null)*+)?", re.DOTALL)
-_LABELS = ("name", "id", "autocomplete", "property")
+_NO_VALUE = re.compile(r"\s*+(?:\$?\{.*\}\s*+|[,:\]}](?:[-+\s\d.,:\[\]{}eE]|true|false|null)*+)?", re.DOTALL)
+_LABELS = ("name", "autocomplete", "property")
 _NOT_TYPED = frozenset({"submit", "button", "reset", "image", "checkbox", "radio"})
 
 
@@ -62,7 +62,8 @@ def _secret_of_tag(tag: re.Match[str]) -> tuple[int, int] | None:
     }
     values = {name: text[start:end].strip() for name, (start, end) in spans.items()}
     kind = values.get("type", "").lower()
-    if kind != "password" and (kind in _NOT_TYPED or not any(is_secret(values.get(n, "")) for n in _LABELS)):
+    labels = [values[name] for name in _LABELS if name in values] or [values.get("id", "")]
+    if kind != "password" and (kind in _NOT_TYPED or not any(map(is_secret, labels))):
         return None
     if element != "textarea":
         return spans.get("content" if element == "meta" else "value")

@@ -154,12 +154,16 @@ def _assigned(text: str, name: str, start: int, end: int, reach: _Reach) -> Foun
     if name.lower().endswith("cookie") and (match := _COOKIES.match(text, end)):
         return (*match.span(1), MASK)
     match = _ASSIGNMENT.match(text, end) or (_OPTION.match(text, end) if name.startswith("--") else None)
+    ends_a_phrase = text[max(start - 2, 0) : start].removesuffix(" ").isalpha()
     if match and match[1]:
+        ends_a_string = match[0][:-1] == ":" and (ends_a_phrase or text.endswith(match[1], 0, start))
+        if reach is _CODE and ends_a_string:  # as in `title="New password:"`
+            return None
         return _string(text, match.end(), len(match[1]) - 1, match[1][-1])
     if match is None or match[2] in ("None", "True", "False", "null"):
         return None
-    ends_a_phrase = name.lower() == "pass" and text[max(start - 2, 0) : start].removesuffix(" ").isalpha()
-    may_be_prose = text[end] != "=" and (reach is _CODE or ends_a_phrase)  # as in "first pass: done"
+    # As in "first pass: done".
+    may_be_prose = text[end] != "=" and (reach is _CODE or (ends_a_phrase and name.lower() == "pass"))
     return None if may_be_prose and not _UNLIKE_A_WORD.match(match[2]) else (*match.span(2), MASK)
 
 
