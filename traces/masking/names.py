@@ -6,6 +6,8 @@ from typing import Any
 
 MASK = "[redacted]"
 
+Found = tuple[int, int, str] | None  # a stretch of a text, and what takes its place
+
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _AGAIN = r"( ?(confirm|confirmation|again|repeat|hash|new|old))?"
 _SECRET = re.compile(
