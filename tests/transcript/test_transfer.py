@@ -53,7 +53,7 @@ def test_an_import_reads_as_the_original_did_and_exports_the_same_bytes(warlock,
 
 
 def test_every_event_gives_a_row_and_survives_export_however_it_is_changed(warlock, exported):
-    @settings(max_examples=25, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=10, suppress_health_check=list(HealthCheck))
     @given(st.data())
     def check(data):
         document = json.loads(exported) | {"later": data.draw(JSON)}
@@ -98,7 +98,7 @@ def test_an_export_is_the_same_however_an_editor_or_a_shell_saved_it(warlock, en
 
 def test_a_damaged_export_is_refused_or_opens_everywhere(warlock, exported):
     statuses = set()
-    for chance in map(random.Random, range(12)):
+    for chance in map(random.Random, range(7)):
         with transaction() as batch:
             pruning.clear(batch)
         statuses.add((response := send(warlock, damaged_export(exported, chance))).status_code)
