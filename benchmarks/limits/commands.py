@@ -13,15 +13,23 @@ probes = Probes()
 
 
 @contextmanager
-def _proxy(app):
+def _serving(app, *command):
     """Gives its port."""
-    with ScriptedProvider(lambda request: raw(calls.response_of()), remember=False) as provider:
-        app.ask("strain.start_server", "proxy", "--to", provider.url, "--port", port := free_port())
-        try:
-            yield port
-        finally:
-            if code := app.ask("strain.stop_server"):
-                raise RuntimeError(f"The proxy ended with {code}.")
+    app.ask("strain.start_server", *command, "--port", port := free_port())
+    try:
+        yield port
+    finally:
+        if code := app.ask("strain.stop_server"):
+            raise RuntimeError(f"The server ended with {code}.")
+
+
+@contextmanager
+def _proxy(app):
+    with (
+        ScriptedProvider(lambda request: raw(calls.response_of()), remember=False) as provider,
+        _serving(app, "proxy", "--to", provider.url) as port,
+    ):
+        yield port
 
 
 def _pass(port, target, body):
@@ -53,6 +61,15 @@ def import_dump_and_export(app, size):
         if code:
             return REFUSED if "at most" in said else f"exit code {code}"
     return WHOLE
+
+
+@probes.limited("An import", past=16)
+def served_upload(app, size):
+    pieces = [b'{"format":1,"events":[{"kind":"later"}]}', *[b" " * 2**20] * (size >> 20)]
+    with _serving(app, "serve") as port:
+        length = {"Content-Length": str(sum(map(len, pieces)))}
+        status = exchange(port, "/__warlock/api/conversations/import", pieces, length).status
+    return {200: WHOLE, 413: REFUSED}.get(status, str(status))
 
 
 @probes.unlimited(2**21)

@@ -105,7 +105,7 @@ def values(app, size):
     return imported(app, _with_payload(b"[%b[]]" % (b"[]," * (size // 2))))
 
 
-@probes.limited("Nesting in an import", past=10_000, quick=True)
+@probes.limited("Nesting in an import", past=1000, quick=True)
 def nesting(app, size):
     id = json.loads(
         app.send("/__warlock/api/conversations/import", _with_payload(b"[" * size + b"]" * size)).text

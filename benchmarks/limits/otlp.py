@@ -81,6 +81,15 @@ def run_spans(app, size):
     return marked(app.read("ai"), "a reported trace had over")
 
 
+@probes.unlimited(100_000)
+def events(app, size):
+    details = [
+        {"name": "gen_ai.client.inference.operation.details", "attributes": [{"key": f"k{number}"}]}
+        for number in range(size)
+    ]
+    return _report(app, _request([_span(1) | {"events": details}]))
+
+
 @probes.limited("A name in a reported span", past=50_000, quick=True)
 def name(app, size):
     _report(app, _request([_span(1, trace=size, name="x" * size)]))

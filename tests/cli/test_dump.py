@@ -116,6 +116,11 @@ def test_a_read_only_folder_can_be_read(tmp_path, ending):
     assert files_of(tmp_path) == before
 
 
+def test_a_terminal_that_lacks_a_character_gets_it_spelled_out(project):
+    done = warlock_command("dump", "--latest", cwd=project, env={"PYTHONIOENCODING": "ascii"})
+    assert r"\u2502 At rest" in done.stdout
+
+
 def test_it_reads_while_the_app_records(tmp_path):
     source = f"import django; django.setup()\n{ONE_CALL}\nimport traces; traces.flush(); print('stored')\n"
     with Process(WARLOCK[0], "-c", source + "while True: ask('Live')", data_dir=tmp_path) as app:

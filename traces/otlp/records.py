@@ -21,7 +21,11 @@ from traces.snapshot import clip
 
 MAX_LABEL = 200
 
-_DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+_LARGE_EVENTS = (
+    "gen_ai.client.inference.operation.details",
+    "gen_ai.content.prompt",
+    "gen_ai.content.completion",
+)
 _CANCELLATIONS = ("CancelledError", "AbortError", "APIUserAbortError", "GeneratorExit", "KeyboardInterrupt")
 _STOPPED = ("content_filter", "content-filter", "safety")
 _ID_IN_BODY = re.compile(r'\{\s*"id"\s*:\s*"([^"\\]{1,200})"')
@@ -65,16 +69,15 @@ def record_of(span: OtlpSpan, group: Group) -> SpanRecord:
 
 def all_attributes(span: OtlpSpan) -> Attributes:
     """The span's own, over those that it keeps in an event because they are large."""
-    attributes = span.attributes
-    for event in span.events:
-        if event.name in (_DETAILS_EVENT, "gen_ai.content.prompt", "gen_ai.content.completion"):
-            attributes = event.attributes | attributes
-    return attributes
+    held = [event.attributes for event in span.events if event.name in _LARGE_EVENTS]
+    if not held:
+        return span.attributes
+    return {name: value for source in (*reversed(held), span.attributes) for name, value in source.items()}
 
 
 def _label(value: Any, limit: int = MAX_LABEL) -> str | None:
     if type(value) is int:
-        return str(value)
+        value = str(value)
     if not value or type(value) is not str:
         return None
     return _masked_name(value) if len(value) <= MAX_LABEL else clip(mask_text(value[: 100 * limit]), limit)

@@ -38,7 +38,8 @@ def of_seen(batch: Batch, seen: list[SpanRecord]) -> Copies:
 
 
 def _response_id(call: SpanRecord) -> str | None:
-    return id if isinstance(id := call.attributes.get("responseId"), str) else None
+    given = call.attributes.get("responseId")
+    return given if isinstance(given, str) else None
 
 
 def _recently_seen(batch: Batch) -> list[SpanRecord]:

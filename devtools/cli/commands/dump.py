@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import click
@@ -24,4 +25,5 @@ def command(id: str | None, latest: bool, limit: int, data_dir: Path | None, dat
             if id is not None or latest
             else listing.lines(limit)
         )
-    click.echo("\n".join(lines))
+    encoding = sys.stdout.encoding
+    click.echo("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))

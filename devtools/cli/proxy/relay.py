@@ -35,9 +35,14 @@ class Relay:
 
     def uploaded(self) -> None:
         self._upload.end()
-        self._recording.uploaded()
+        asyncio.get_running_loop().call_soon(self._record_upload)  # once the last of it has gone upstream
+
+    def _record_upload(self) -> None:
+        if self._upload.has_ended:
+            self._recording.uploaded()
 
     def client_left(self) -> None:
+        self._record_upload()
         self._recording.client_left()
         self._task.cancel()
 
@@ -60,7 +65,7 @@ class Relay:
                 self._upstream.release(connection)
         except Exception as error:
             failure = self._explain(error)
-            await self._upload.discard()
+            await self._end_upload()
             self._recording.finish("error", failure)
             if request.startedWriting:
                 request.loseConnection()  # The client sees the same cut.
@@ -76,7 +81,7 @@ class Relay:
         response = await connection.request(head, self._upload)
         # Twisted cannot answer before a request has ended, even if the upstream has.
         connection.stop_uploading()
-        await self._upload.discard()
+        await self._end_upload()
         headers = response.headers.raw_items()
         self._recording.respond(response.status_code, headers)
         request.setResponseCode(response.status_code, response.reason)
@@ -85,8 +90,18 @@ class Relay:
         request.write(b"")
         async for chunk in connection.chunks():
             request.write(chunk)
+            self._flush()
             self._recording.feed(chunk)
             await self._writable.wait()
+
+    async def _end_upload(self) -> None:
+        await self._upload.discard()
+        self._record_upload()
+
+    def _flush(self) -> None:
+        """Twisted would wait for the loop's next turn. If this write fails, it meets the same error then."""
+        if not (transport := self._request.transport).disconnecting:
+            transport.doWrite()
 
     def _explain(self, error: Exception) -> UpstreamError:
         if isinstance(error, h11.LocalProtocolError):  # Its message may quote a header, and so a key.

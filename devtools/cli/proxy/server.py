@@ -14,16 +14,13 @@ from urllib.parse import unquote
 import click
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpResponse
+from twisted.web.http import HTTPChannel
 
 from devtools import guard, mount
 from devtools.cli.proxy.connection import MAX_HEADER_BYTES
 from devtools.cli.proxy.relay import Relay, write_error, write_whole
 from devtools.cli.proxy.upstream import Headers, Upstream, value_of
-from devtools.cli.server import DashboardServer
-
-# isort: split
-from daphne.http_protocol import WebRequest  # after Daphne's server, which chooses Twisted's reactor
-from twisted.web.http import HTTPChannel
+from devtools.cli.server import DashboardRequest, DashboardServer
 
 # How long a token may wait while the writer's thread holds the interpreter. Python's default is 5 ms.
 SWITCH_INTERVAL_S = 0.0005
@@ -33,24 +30,17 @@ class ProxyServer(DashboardServer):
     def __init__(self, application: Callable[..., Any], host: str, port: int, upstream: Upstream) -> None:
         super().__init__(application, host, port)
         self.upstream = upstream
-        self.ready_callable = self._take_over_requests
+        self.request_class = _Request
 
     def announce(self, url: str) -> None:
         way = f", which it reaches through {tunnel}" if (tunnel := self.upstream.tunnel) else ""
         click.echo(f"Warlock proxy: use {url} in place of {self.upstream.url}{way}")
         super().announce(url)
 
-    def _take_over_requests(self) -> None:
+    def take_over_requests(self) -> None:
         sys.setswitchinterval(SWITCH_INTERVAL_S)
         self.http_factory.protocol = _Channel
-        build = self.http_factory.buildProtocol
-
-        def build_protocol(address: object) -> Any:
-            protocol = build(address)
-            protocol.requestFactory = _Request
-            return protocol
-
-        self.http_factory.buildProtocol = build_protocol
+        super().take_over_requests()
 
 
 class _Channel(HTTPChannel):
@@ -64,7 +54,7 @@ class _Channel(HTTPChannel):
         super().lineReceived(line)  # type: ignore[no-untyped-call]
 
 
-class _Request(WebRequest):  # type: ignore[misc]
+class _Request(DashboardRequest):
     _relay: Relay | None = None
     _refuse: Callable[[], None] | None = None
 

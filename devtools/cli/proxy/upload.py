@@ -13,7 +13,7 @@ class Upload:
         self.is_finished = False  # All of it has been taken.
         self._transport = transport
         self._waiting = bytearray()
-        self._has_ended = False
+        self.has_ended = False
         self._news = asyncio.Event()
 
     def add(self, chunk: bytes) -> None:
@@ -23,14 +23,14 @@ class Upload:
             self._transport.pauseProducing()
 
     def end(self) -> None:
-        self._has_ended = True
+        self.has_ended = True
         self._news.set()
 
     def take(self) -> bytes:
         data, self._waiting = bytes(self._waiting), bytearray()
         if len(data) > MAX_WAITING_BYTES:
             self._transport.resumeProducing()
-        self.is_finished = self._has_ended
+        self.is_finished = self.has_ended
         self._news.clear()
         return data
 
