@@ -93,7 +93,7 @@ def token_count(app, size):
     return WHOLE if f'"input":{size}' in call(app, None, [answer]) else CUT
 
 
-@probes.limited("A span's error message", past=20_000, quick=True)
+@probes.limited("A span's or a provider's error message", past=20_000, quick=True)
 def error_message(app, size):
     answer = json.dumps({"error": {"message": "key= " * (size // 5)}}).encode()
     return marked(call(app, None, [answer], status=400), "…")

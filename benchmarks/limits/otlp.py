@@ -72,11 +72,9 @@ def nesting(app, size):
 
 @probes.limited("Spans of a reported run", past=2)
 def run_spans(app, size):
-    """Each inside the last, in an exporter's usual batches."""
-    spans = [_span(number, parent=number - 1) for number in range(1, size + 1)]
-    for start in range(0, size, 512):
-        if (outcome := _report(app, _request(spans[start : start + 512]))) != WHOLE:
-            return outcome
+    """Each inside the last."""
+    if (outcome := _report(app, _request([_span(n, parent=n - 1) for n in range(1, size + 1)]))) != WHOLE:
+        return outcome
     app.newest_run()
     return marked(app.read("ai"), "a reported trace had over")
 
