@@ -5,7 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import traces
 from benchmarks.host import site
@@ -60,7 +60,7 @@ def ask_mcp(messages):
     return answer
 
 
-def call(body, status, chunks, encoding):
+def call(body, status, chunks, encoding, session_id=None):
     """A model call, whose response the app reads without decompressing it."""
     import httpx2
 
@@ -70,6 +70,7 @@ def call(body, status, chunks, encoding):
         return httpx2.Response(status, headers={"Content-Encoding": encoding}, content=iter(chunks))
 
     with (
+        traces.run("chat", session_id=session_id) if session_id else nullcontext(),
         httpx2.Client(transport=httpx2.MockTransport(respond)) as client,
         client.stream("POST", f"{model.BASE_URL}/chat/completions", content=body) as response,
     ):

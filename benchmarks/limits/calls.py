@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 import random
+from itertools import chain
 
 from benchmarks.limits.probe import CUT, WHOLE, Probes, marked
 
@@ -12,6 +13,7 @@ probes = Probes()
 HELLO = {"role": "user", "content": "Hello"}
 END = b'data: {"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}\n\ndata: [DONE]\n\n'
 INCOMPLETE = '"status":"incomplete"'
+OPENING_S = 2  # of CPU time, for all the readings of a long run
 MEGABYTE = 2**20
 
 
@@ -124,7 +126,25 @@ def messages(app, size):
     )
 
 
-@probes.unlimited(550)
+@probes.limited("Edited messages listed among a call's changes", past=10, quick=True)
+def edits(app, size):
+    for word in ("Long", "Trimmed"):
+        pairs = [
+            [{"role": "user", "content": f"{word} {n}"}, {"role": "assistant", "content": str(n)}]
+            for n in range(size)
+        ]
+        app.ask("strain.call", request_of([HELLO, *chain(*pairs)]), 200, [response_of()], "", f"edits {size}")
+    listed = [
+        change
+        for change in json.loads(app.newest_conversation())["changes"]
+        if change["kind"] == "message-edited"
+    ]
+    if (count := sum(change.get("count", 1) for change in listed)) != size:
+        return f"{count:,} edits"
+    return WHOLE if len(listed) == size else CUT
+
+
+@probes.unlimited(556)
 def rounds_with_an_image(app, size):
     picture = {
         "url": f"data:image/png;base64,{base64.b64encode(random.Random(0).randbytes(15 * 2**18)).decode()}"
@@ -139,8 +159,12 @@ def rounds_with_an_image(app, size):
         answer = {"role": "assistant", "tool_calls": [asked]}
         app.ask("strain.call", request_of(history), 200, [response_of(answer)], "")
         history += [answer, {"role": "tool", "tool_call_id": asked["id"], "content": "Blurred"}]
-    shown = call(app, request_of(history))
-    return WHOLE if shown.count('"type":"model"') == size + 1 else CUT
+    app.ask("site.flush")
+    before_s, _ = app.ask("strain.usage")
+    shown = app.newest_run() + app.newest_conversation()
+    if app.ask("strain.usage")[0] - before_s > OPENING_S:
+        return "slow to open"
+    return WHOLE if shown.count('"type":"model"') == size else CUT
 
 
 @probes.unlimited(50_000)

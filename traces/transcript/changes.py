@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 from traces.formats.neutral import Tool
 from traces.transcript.chain import shared_start
 from traces.transcript.events import Change
+from traces.transcript.matching import unequal_blocks
 from traces.transcript.provenance import Section
 from traces.transcript.sent import Sent
 
@@ -121,7 +121,15 @@ def in_history(before: Sent, after: Sent, echo: range = range(0)) -> Alignment:
         gone, came = olds[old.start : old.stop], news[new.start : new.stop]
         changes += _in_block(before, after, gone, came, is_last=new.stop == len(news), related=shared > 0)
     added = [news[position] for _, new in blocks for position in new if news[position] not in echo]
-    return Alignment(changes[:MAX_LISTED_EDITS], added, shared)
+    return Alignment([*changes[:MAX_LISTED_EDITS], *_counted(changes[MAX_LISTED_EDITS:])], added, shared)
+
+
+def _counted(changes: list[Change]) -> Iterator[Change]:
+    """One change that stands for all those of each kind."""
+    for kind in dict.fromkeys(change.kind for change in changes):
+        alike = [change for change in changes if change.kind == kind]
+        first = alike[0].index if alike[0].earlier_index is None else alike[0].earlier_index
+        yield Change(kind, earlier_index=first, count=sum(change.count or 1 for change in alike))
 
 
 def history_indexes(sent: Sent, start: int = 0) -> list[int]:
@@ -135,9 +143,8 @@ def _unequal_blocks(old: list[bytes], new: list[bytes]) -> Iterator[tuple[range,
     stop = new.index(_ANSWER) + 1 if _ANSWER in new[same:] else same
     tail = shared_start(old[same:][::-1], new[same:stop][::-1])
     middle = old[same : len(old) - tail], new[same : stop - tail if tail else len(new)]
-    for tag, i, j, k, m in SequenceMatcher(None, *middle).get_opcodes():
-        if tag != "equal":
-            yield range(same + i, same + j), range(same + k, same + m)
+    for gone, came in unequal_blocks(*middle):
+        yield range(same + gone.start, same + gone.stop), range(same + came.start, same + came.stop)
     if tail and stop < len(new):
         yield range(0), range(stop, len(new))
 

@@ -1,20 +1,18 @@
 """Word-level differences between two texts, with long unchanged stretches folded."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from traces.transcript.chain import shared_start
+from traces.transcript.matching import MAX_MATCHED, anchors
 
 CONTEXT_CHARACTERS = 110
 CONTEXT_LINES = 3
 MIN_FOLDED_CHARACTERS = 100
 MIN_SHARED = 0.25
-# Matching is quadratic at worst, so a longer stretch is first cut at entries that both sides have once.
-MAX_MATCHED = 1500
 
 # Scripts that are written without spaces are compared by character.
 _LETTERS = r"[^\W\u0e00-\u0e7f\u2e80-\u9fff]+"
@@ -70,14 +68,11 @@ def _align(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
 
 
 def _between_anchors(old: Sequence[str], new: Sequence[str]) -> Iterator[_Pair]:
-    counts = Counter(old), Counter(new)
-    places = {entry: k for k, entry in enumerate(new) if counts[0][entry] == counts[1][entry] == 1}
     i = k = 0
-    for j, entry in enumerate(old):
-        if (m := places.get(entry, -1)) >= k:
-            yield _Pair("".join(old[i:j]), "".join(new[k:m]))
-            yield _Pair(entry, entry)
-            i, k = j + 1, m + 1
+    for j, m in anchors(old, new):
+        yield _Pair("".join(old[i:j]), "".join(new[k:m]))
+        yield _Pair(old[j], old[j])
+        i, k = j + 1, m + 1
     yield _Pair("".join(old[i:]), "".join(new[k:]))
 
 
