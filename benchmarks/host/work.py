@@ -89,6 +89,8 @@ def chat(conversations):
             history += arguments["messages"]
             reply = request("/ask/", json.dumps(arguments | {"messages": history}).encode())
             history.append(json.loads(reply)["choices"][0]["message"])
+            if len(history) % 100 == 0:  # A long conversation would fill the writer's queue.
+                site.flush()
     site.flush()
 
 

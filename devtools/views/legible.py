@@ -3,7 +3,7 @@
 import re
 
 # A browser drops these, or lets them reorder the text around them.
-_INVISIBLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+_INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069](?<!\r(?=\n))")
 _CONTROL_PICTURES = 0x2400
 
 

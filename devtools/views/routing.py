@@ -17,6 +17,7 @@ from django.urls.resolvers import RegexPattern
 from devtools import views
 from devtools.source import names
 from devtools.views import links
+from devtools.views.collector import fewer_collections
 from devtools.views.params import BadParameter
 from devtools.views.responses import CURSOR, failure, is_page, json_response
 from traces.store import notices, retention
@@ -60,13 +61,16 @@ def storeless(view: View) -> View:
 def dispatch(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that passed the guard. A view's own headers win over the defaults."""
     try:
-        with links.rooted_at(request), names.remembering():
+        with links.rooted_at(request), names.remembering(), fewer_collections():
             response = _answer(request)
     except Exception as error:
         # Not a page, since it may be the layout that failed.
         logger.exception("Warlock could not answer %r", request.path)
         message = f"Warlock hit a {type(error).__name__}. The server's log has the details."
         response = json_response({"error": message}, status=500)
+    if response.status_code == 404 and "Warlock-Refresh" in request.headers:
+        # A browser logs every 404 as an error, and a record that goes while it is open is none.
+        response.status_code, response["Warlock-Status"] = 200, "404"
     for name, value in DEFAULT_HEADERS.items():
         response.headers.setdefault(name, value)
     if isinstance(response, HttpResponse) and response.status_code not in (204, 304):

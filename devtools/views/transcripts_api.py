@@ -14,6 +14,7 @@ from devtools.views.responses import failure, json_response, no_content
 from devtools.views.routing import accepts, storeless
 from traces.store import retention
 from traces.store.log import calls, conversations, transfer
+from traces.transcript import exposure
 from traces.transcript.exports import MAX_IMPORT_BYTES, ImportRefused
 from traces.transcript.exposure import Damaged
 
@@ -24,6 +25,7 @@ SHOWN_TYPES = frozenset(
     {"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "text/plain"}
     | {"audio/wav", "audio/mp3", "audio/mpeg", "audio/ogg", "audio/flac"}
 )
+_DAMAGED = "A part of this request fails its hash, so it cannot be shown as sent."
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 
@@ -41,17 +43,19 @@ def call_request(request: HttpRequest, span_id: str) -> HttpResponse:
     try:
         return HttpResponse(_kept(calls.request_body(span_id), "call"), content_type="application/json")
     except Damaged:
-        return failure(request, 409, "A part of this request fails its hash, so it cannot be shown as sent.")
+        return failure(request, 409, _DAMAGED)
 
 
 def call_as_code(request: HttpRequest, span_id: str, write: Callable[..., str]) -> HttpResponse:
-    shown = _kept(calls.detail(span_id, max_text=0), "call")
+    found = _kept(calls.find(span_id), "call")
+    shown = exposure.outline(*found)
     if reason := resending.refusal(shown):
         return failure(request, 409, reason)
-    if (sent := call_request(request, span_id)).status_code != 200:
-        return sent
     is_imported = "imported" in _kept(conversations.row(shown["conversationId"]), "call")
-    code = write(shown, sent.content, is_imported)
+    try:
+        code = write(shown, exposure.request_body(*found), is_imported)
+    except Damaged:
+        return failure(request, 409, _DAMAGED)
     return HttpResponse(code.encode(errors="replace"), content_type="text/plain; charset=utf-8")
 
 

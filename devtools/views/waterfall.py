@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 MIN_BAR_PERCENT = 0.6
 MAX_INDENT = 8
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     """`x` and `width` are percentages of the axis."""
 
     x: float
@@ -33,7 +33,7 @@ class Axis:
         return self.duration_ms / 2
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     """`id` becomes the element's id: keep it the same across refreshes, so that an open row stays open."""
 

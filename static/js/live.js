@@ -56,7 +56,7 @@ async function refresh() {
 
 async function refreshFrom(url, group, force) {
   const address = location.href;
-  const { page, status, error } = await fetchPage(url, group.map((region) => region.id));
+  const { page, status, error } = await fetchPage(url, group.map((region) => region.id), { "Warlock-Refresh": "true" });
   if (address !== location.href) return group.forEach((region) => stale.add(region.id));
   const list = document.querySelector("[data-close]")?.href;
   if (status === 404 && list && url === address) {

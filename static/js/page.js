@@ -15,13 +15,14 @@ export function toast(message) {
 export const UNREACHABLE = "The server is not answering.";
 
 /** The page at `url`, parsed. Naming `regions` lets the server skip the others. */
-export async function fetchPage(url, regions = []) {
-  const headers = { "HX-Request": "true", ...(regions.length && { "HX-Target": regions.join(" ") }) };
+export async function fetchPage(url, regions = [], moreHeaders = {}) {
+  const headers = { "HX-Request": "true", ...(regions.length && { "HX-Target": regions.join(" ") }), ...moreHeaders };
   const response = await fetch(url, { headers });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   localiseTimes(page);
-  const error = page.querySelector("[data-error]")?.dataset.error ?? `The server answered ${response.status}.`;
-  return { page, status: response.status, error: response.ok ? null : error };
+  const status = Number(response.headers.get("Warlock-Status") ?? response.status);
+  const error = page.querySelector("[data-error]")?.dataset.error ?? `The server answered ${status}.`;
+  return { page, status, error: status < 300 ? null : error };
 }
 
 /** Call after changing `element`'s content. */

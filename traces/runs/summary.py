@@ -54,7 +54,7 @@ def run_row(root: Node) -> dict[str, Any]:
 
 def run_detail(root: Node) -> AiRun:
     header = _header(root, [node.span for node in root.walk()])
-    return cast(AiRun, {**header, "costPartial": root.cost_partial, "root": _span_json(root, None)})
+    return cast(AiRun, {**header, "costPartial": root.cost_partial, "root": _with_children(root, None)})
 
 
 def model_name(call: SpanRecord) -> str | None:
@@ -89,7 +89,13 @@ def _times(step: SpanRecord | Attempt) -> dict[str, Any]:
     }
 
 
-def _span_json(node: Node, parent_id: str | None) -> dict[str, Any]:
+def _with_children(node: Node, parent_id: str | None) -> dict[str, Any]:
+    children = [_with_children(child, node.span.span_id) for child in node.children]
+    return span_json(node, parent_id) | {"children": children}
+
+
+def span_json(node: Node, parent_id: str | None = None) -> dict[str, Any]:
+    """One span, without its children."""
     span = node.span
     optional = {
         "parentSpanId": parent_id,
@@ -112,7 +118,6 @@ def _span_json(node: Node, parent_id: str | None) -> dict[str, Any]:
         "attributes": {
             key: value for key, value in span.attributes.items() if key not in _PRIVATE_ATTRIBUTES
         },
-        "children": [_span_json(child, span.span_id) for child in node.children],
     }
 
 

@@ -14,7 +14,7 @@ from traces.runs import facets, tally, traits
 from traces.runs.facets import Facet, Groups, Row
 from traces.runs.records import decode_span
 from traces.runs.summary import run_detail
-from traces.runs.tree import build_tree
+from traces.runs.tree import Node, build_tree
 from traces.runs.usage import usage_json
 from traces.shapes import AiRun, Status
 from traces.store import run_blocks
@@ -134,11 +134,16 @@ def row(trace_id: str) -> dict[str, Any] | None:
 
 def detail(trace_id: str) -> AiRun | None:
     """A finished run with all its spans."""
+    root = tree(trace_id)
+    return run_detail(root) if root else None
+
+
+def tree(trace_id: str, *, if_any_has: bytes = b"") -> Node | None:
+    """A finished run's root. With `if_any_has`, None unless the JSON of one of its spans has those bytes."""
     with session():
         finished = Run.objects.filter(trace_id=storable(trace_id)).values("trace_id")
-        rows = Span.objects.filter(trace_id__in=finished).order_by("seq").values_list("data", flat=True)
-        spans = [decode_span(data) for data in rows]
-    return run_detail(build_tree(spans)) if spans else None
+        rows = list(Span.objects.filter(trace_id__in=finished).order_by("seq").values_list("data", flat=True))
+    return build_tree(list(map(decode_span, rows))) if any(if_any_has in data for data in rows) else None
 
 
 def run_of_span(span_id: str) -> str | None:

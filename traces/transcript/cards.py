@@ -1,5 +1,6 @@
-"""What is said of a call and of a tool without opening any body."""
+"""What is said of a call, a turn and a tool without opening any body."""
 
+import time
 from typing import Any
 
 import msgspec
@@ -7,26 +8,40 @@ import msgspec
 from traces.runs.usage import usage_json
 from traces.times import iso
 from traces.transcript.events import Change
+from traces.transcript.head import Head
 from traces.transcript.log import Call, Log, ToolUse
 from traces.transcript.showing import Json, compact
+
+IDLE_AFTER_S = 3600
 
 _REFUSED = ("denied", "cancelled")
 
 
-def call_card(log: Log, call: Call) -> Json:
+def brief_card(log: Log, call: Call) -> Json:
+    """Enough for a row in a list of all the calls."""
     request, answer = call.request, call.answer
-    sections, tools, messages = request.counts
-    base_changes = request.base_changes
-    card = compact(
+    return compact(
         spanId=request.call,
         position=call.position,
         turn=request.turn,
         round=request.round,
         inLoop=log.rounds[request.turn] > 1,
         modelTraceId=call.trace,
+        model=request.model or (answer and answer.model),
+        status=answer and answer.status,
+        changes=[change_badge(change) for change in request.changes],
+        findings=answer.findings if answer else [],
+        failedTools=sum(_tool_status(use) == "failed" for use in call.tools) or None,
+    )
+
+
+def call_card(log: Log, call: Call) -> Json:
+    request, answer = call.request, call.answer
+    sections, tools, messages = request.counts
+    base_changes = request.base_changes
+    card = brief_card(log, call) | compact(
         traceId=request.run,
         requestId=request.request_id,
-        model=request.model or (answer and answer.model),
         format=request.format,
         source="reported" if request.reported else "wire",
         callSite=request.call_site,
@@ -34,15 +49,11 @@ def call_card(log: Log, call: Call) -> Json:
         counts={"sections": sections, "tools": tools, "messages": messages},
         previous=call.previous and call.previous.request.call,
         continues=request.base,
-        changes=[change_badge(change) for change in request.changes],
         threadChanges=None if base_changes is None else [change_badge(change) for change in base_changes],
-        findings=answer.findings if answer else [],
-        failedTools=sum(_tool_status(use) == "failed" for use in call.tools) or None,
     )
     if answer is None:
         return card
     return card | compact(
-        status=answer.status,
         duration=answer.duration,
         answeredBy=answer.model,
         provider=answer.provider,
@@ -51,6 +62,12 @@ def call_card(log: Log, call: Call) -> Json:
         error=answer.error and msgspec.to_builtins(answer.error),
         **usage_json(answer.usage),
     )
+
+
+def waiting(head: Head, turn: int | None, heard_at: float | None) -> Json:
+    """What an open turn lacks. It is `idle` once nothing has come for so long that the app has likely moved on."""
+    lacks = head.waiting_for(turn)
+    return compact(waitingFor=lacks, idle=bool(lacks) and time.time() - (heard_at or 0) > IDLE_AFTER_S)
 
 
 def change_badge(change: Change) -> Json:

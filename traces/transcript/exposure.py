@@ -1,18 +1,18 @@
 """All that one call showed the model, what it got back, and how it differs from another call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from traces.formats.jsontext import REFUSALS, dumps, loads
 from traces.formats.neutral import Tool
-from traces.transcript import changes, wire
+from traces.transcript import changes, listed, wire
 from traces.transcript.cards import call_card, change_badge, tool_card
 from traces.transcript.events import Change
 from traces.transcript.log import Call, Log, is_partial
-from traces.transcript.sent import Sent, Setup, parse, prompt_indexes, read_setup
-from traces.transcript.showing import Json, as_message, compact, searchable_text, show_answer, show_message
+from traces.transcript.sent import Sent, Setup, parse, read_setup
+from traces.transcript.showing import Json, compact, searchable_text, show_answer
 
 MAX_REQUEST_BYTES = 512 * 1024 * 1024
 
@@ -22,11 +22,16 @@ class Damaged(Exception):
 
 
 def exposure(log: Log, call: Call, limit: int | None = None) -> Json:
+    shown = outline(log, call, limit) | {"messages": listed.show(log, listed.sent(log, call), limit)}
+    if "serverHeld" in shown:
+        shown["serverHeld"]["messages"] = listed.show(log, listed.held(log, call), limit)
+    return shown
+
+
+def outline(log: Log, call: Call, limit: int | None = None) -> Json:
+    """The exposure without its lists of messages."""
     shown = compact(
-        conversationId=log.id,
-        messages=_messages(log, call, limit),
-        response=_response(log, call, limit),
-        serverHeld=_server_held(log, call, limit),
+        conversationId=log.id, response=_response(log, call, limit), serverHeld=_server_held(log, call)
     )
     return call_card(log, call) | shown_setup(log, call) | shown
 
@@ -55,19 +60,6 @@ def _setup_only(log: Log, call: Call) -> Sent:
     return Sent(request.format, request.model, *setup, [], is_partial(request))
 
 
-def _messages(log: Log, call: Call, limit: int | None) -> list[Json]:
-    hashes = log.chain.hashes(call.request.call)
-    log.fetch(hashes)
-    messages = [log.message(call, hash) for hash in hashes]
-    in_prompt = set(prompt_indexes(message.role if message else "" for message in messages))
-    return [
-        show_message(message, f"{call.request.call}/{hash}", limit)
-        | compact(index=index, editedSince=log.is_edited_since(call, index, message))
-        for index, (hash, message) in enumerate(zip(hashes, messages, strict=True))
-        if index not in in_prompt
-    ]
-
-
 def _tools(log: Log, sent: Sent) -> list[Json]:
     origins = dict(sent.setup.tool_origins) if sent.setup else {}
     origins |= {use.called.name: use.ran.origin for use in log.tools.values() if use.ran and use.ran.origin}
@@ -94,38 +86,19 @@ def _response(log: Log, call: Call, limit: int | None) -> Json:
     return shown
 
 
-def _server_held(log: Log, call: Call, limit: int | None) -> Json | None:
-    """The history that was not sent because the server had it, as far as Warlock saw it earlier."""
+def _server_held(log: Log, call: Call) -> Json | None:
     request = call.request
-    if not (request.previous_response_id or request.server_state):
+    names = compact(previousResponseId=request.previous_response_id, serverState=request.server_state)
+    if not any(names.values()):
         return None
-    lineage = [request]
-    for earlier in log.chain.lineage(request.base):
-        if not is_partial(lineage[-1]):
-            break
-        lineage.append(earlier)
-    calls = [log.calls[earlier.call] for earlier in reversed(lineage[1:])]
-    hashes = [hash for earlier in calls for hash in log.chain.hashes(earlier.request.call)]
-    log.fetch([*hashes, *(earlier.answer.body for earlier in calls if earlier.answer)])
-    return compact(
-        previousResponseId=request.previous_response_id,
-        serverState=request.server_state,
-        messages=[message for earlier in calls for message in _with_answer(log, earlier, limit)],
-    ) | {"complete": bool(calls) and not is_partial(lineage[-1])}
+    earlier = listed.held_calls(log, call)
+    return names | {"complete": bool(earlier) and not is_partial(earlier[0].request)}
 
 
-def _with_answer(log: Log, call: Call, limit: int | None) -> Iterator[Json]:
-    yield from _messages(log, call, limit)
-    if call.answer:
-        answer = log.answer(call.answer)
-        ref = f"{call.request.call}/{call.answer.body}"
-        yield show_message(as_message(answer), ref, limit)
-
-
-def _detailed(log: Log, earlier: Call | None, call: Call, sent: Sent, listed: Sequence[Change]) -> list[Json]:
-    if earlier is None or not listed:
+def _detailed(log: Log, earlier: Call | None, call: Call, sent: Sent, noted: Sequence[Change]) -> list[Json]:
+    if earlier is None or not noted:
         return []
-    in_history = [change for change in listed if change.kind.startswith("message")]
+    in_history = [change for change in noted if change.kind.startswith("message")]
     return _with_values(
         changes.in_setup(_setup_only(log, earlier), sent), in_history, (log, earlier), (log, call)
     )
@@ -133,7 +106,10 @@ def _detailed(log: Log, earlier: Call | None, call: Call, sent: Sent, listed: Se
 
 def compare(first: tuple[Log, Call], second: tuple[Log, Call]) -> list[Json]:
     """The changes from one call to any other."""
-    before, after = first[0].sent(first[1]), second[0].sent(second[1])
+    old, new = (log.chain.hashes(call.request.call) for log, call in (first, second))
+    # Messages that were only added to need no reading.
+    read = _setup_only if old == new[: len(old)] else Log.sent
+    before, after = read(*first), read(*second)
     return _with_values(
         changes.in_setup(before, after), changes.in_history(before, after).changes, first, second
     )

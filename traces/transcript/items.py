@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from traces.times import iso
-from traces.transcript import events
-from traces.transcript.cards import call_card, tool_card
+from traces.transcript import events, listed
+from traces.transcript.cards import call_card, tool_card, waiting
 from traces.transcript.events import Event, Payload
 from traces.transcript.head import Head
 from traces.transcript.log import Call, Log, ToolUse
-from traces.transcript.showing import Json, as_message, compact, show_answer, show_message, show_part
+from traces.transcript.showing import Json, as_message, compact, show_answer, show_part
 
 MAX_INHERITED = 400  # messages listed, over all the traces
 MIN_INHERITED = 4  # for each
@@ -68,8 +68,7 @@ class Transcript:
         for id, call in firsts.items():
             if id in traces and traces[id]["items"] and call.request.carried:
                 history = list(enumerate(self._log.chain.hashes(call.request.call)[: call.request.carried]))
-                self._log.fetch(hash for _, hash in history[-room:])
-                shown = [self._message(call, *entry) for entry in history[-room:]]
+                shown = self._messages(call, history[-room:])
                 kept = [message for message in shown if message["role"] != "system"]
                 traces[id] |= {
                     "inherited": kept,
@@ -100,18 +99,26 @@ class Transcript:
             ending = self._endings.get(payload.turn)
             status = ending.status if ending else "open"
             shown = {"turn": payload.turn, "status": status, "rounds": self._log.rounds[payload.turn]}
-            return shown | compact(waitingFor=None if ending else self._head.waiting_for(payload.turn))
+            return (
+                shown if ending else shown | waiting(self._head, payload.turn, self._heard_of(payload.turn))
+            )
         if isinstance(payload, events.Unreadable):
             return None
         members: Json = msgspec.to_builtins(payload)
         return members
 
+    def _heard_of(self, turn: int) -> float | None:
+        """When the last event of an open turn's latest round came."""
+        call = self._head.turns[turn].call if turn in self._head.turns else None
+        return next(
+            (e.at for e in reversed(self._log.events) if getattr(e.payload, "call", "") == call), None
+        )
+
     def _of_call(
         self, call: Call, payload: events.Request | events.Answered | events.ToolEvent
     ) -> Json | None:
         if isinstance(payload, events.Request):
-            added = [self._message(call, index, hash) for index, hash in payload.added]
-            return call_card(self._log, call) | {"messages": added}
+            return call_card(self._log, call) | {"messages": self._messages(call, payload.added)}
         if isinstance(payload, events.Answered):
             return self._answer(call, payload)
         use = self._log.tools.get((payload.call, payload.part))
@@ -155,10 +162,10 @@ class Transcript:
         extras = compact(files=parts[1:] or None, editedSince=edited, sentBy=result.sent_by)
         return {"text": "", "verified": True} | _without(parts[0], "kind", "id", "name") | extras
 
-    def _message(self, call: Call, index: int, hash: str) -> Json:
-        message = self._log.message(call, hash)
-        shown = show_message(message, f"{call.request.call}/{hash}", self._limit)
-        return shown | compact(index=index, editedSince=self._log.is_edited_since(call, index, message))
+    def _messages(self, call: Call, numbered: list[tuple[int, str]]) -> list[Json]:
+        return listed.show(
+            self._log, [listed.Place(call, hash, index) for index, hash in numbered], self._limit
+        )
 
 
 def _without(members: Json, *names: str) -> dict[str, Any]:

@@ -18,7 +18,8 @@ _ENVELOPE = ("kind", "event", "at")
 
 def lines(id: str) -> list[str] | None:
     """None if the conversation is not kept. Needs a session."""
-    folded, log = conversations.transcript(id, max_text=None), rows.load(id)
+    log = rows.load(id)
+    folded = conversations.fold(log, None, 0, None) if log else None
     if folded is None or log is None:
         return None
     return [*_header(folded), *(row for trace in folded["traces"] for row in _Trace(log).lines(trace))]
@@ -28,7 +29,7 @@ def _header(folded: Json) -> Iterator[str]:
     session = "sessionId" in folded and f"session {folded['sessionId']}"
     yield line(f"Conversation {folded['id']}", session, "imported" in folded and "imported", bold=True)
     counts = count(folded["turnCount"], "turn"), count(folded["callCount"], "call")
-    status = "waiting" if "waitingFor" in folded else folded.get("status")
+    status = ("idle" if "idle" in folded else "waiting") if "waitingFor" in folded else folded.get("status")
     yield line(local_time(folded.get("startedAt")), status, *counts)
     yield line(*usage(folded))
 
@@ -109,7 +110,8 @@ class _Trace:
 
 def _turn_started(item: Json) -> Iterator[str]:
     yield ""
-    waiting = "waitingFor" in item and f"waiting for {item['waitingFor'].replace('-', ' ')}"
+    lacks = item.get("waitingFor", "").replace("-", " ")
+    waiting = lacks and (f"no {lacks} came" if "idle" in item else f"waiting for {lacks}")
     yield line(f"Turn {item['turn']}", item["status"] == "open" and "open", waiting, bold=True)
 
 

@@ -1,6 +1,5 @@
 """`/api/ai`, and the queries that the AI tab shares with it."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,6 +8,8 @@ from devtools.views import params
 from devtools.views.responses import json_response
 from devtools.views.routing import storeless
 from traces import conf
+from traces.runs import summary
+from traces.runs.tree import Node
 from traces.store import runs
 from traces.store.errors import StoreUnavailable
 
@@ -42,8 +43,8 @@ def find_runs(where: runs.RunFilter, window: params.Window) -> dict[str, Any]:
         return {"available": False, "message": str(error), "runs": []}
 
 
-def get_run(trace_id: str) -> Mapping[str, Any]:
-    run = runs.detail(trace_id)
+def get_run(trace_id: str) -> Node:
+    run = runs.tree(trace_id)
     if run is None:
         raise Http404(
             "No finished run has this id. It may have been cleared, or dropped to keep MAX_REQUESTS."
@@ -57,4 +58,4 @@ def run_list(request: HttpRequest) -> HttpResponse:
 
 
 def run_detail(request: HttpRequest, trace_id: str) -> HttpResponse:
-    return json_response(get_run(trace_id))
+    return json_response(summary.run_detail(get_run(trace_id)))

@@ -38,9 +38,9 @@ def cost_split(priced: Span) -> list[dict[str, Any]]:
     return parts
 
 
-def compactions(spans: Iterable[Span]) -> list[Mapping[str, Any]]:
+def compactions(attributes: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     """The app's own decisions. `traces.collect` takes any attributes, so the shape is checked."""
-    lists = (span["attributes"].get("compactions") for span in spans)
+    lists = (of_one.get("compactions") for of_one in attributes)
     return [
         _decision(item)
         for items in lists

@@ -6,12 +6,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.views import params
 from devtools.views.ai import api, figures
-from devtools.views.ai.spans import SpanChart, row_id, walk
+from devtools.views.ai.spans import SpanChart, row_id
 from devtools.views.links import here, href
 from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
 from devtools.views.waterfall import Row
 from traces import conf
+from traces.runs.summary import span_json
 from traces.store import requests, runs
 
 # Filters that other tabs link to, and that the toolbar has no field for.
@@ -70,8 +71,7 @@ def _without(request: HttpRequest, name: str) -> str:
 
 
 def _run_context(trace_id: str) -> dict[str, Any]:
-    run = api.get_run(trace_id)
-    chart = SpanChart(run)
+    chart = SpanChart(api.get_run(trace_id))
     summary = runs.row(trace_id) or {}
     kept = requests.kept(filter(None, [summary.get("requestId"), summary.get("recordId")]))
     return {
@@ -80,28 +80,24 @@ def _run_context(trace_id: str) -> dict[str, Any]:
         "job_kept": kept.get(summary.get("recordId", ""), "http") != "http",
         "axis": chart.axis,
         "spans": _span_rows(chart, 0),
-        "later": [_placeholder(chart, start) for start in range(CHUNK, len(chart.spans), CHUNK)],
-        "split": figures.cost_split(run),
-        "compactions": figures.compactions(span for span, _ in chart.spans),
+        "later": [_placeholder(chart, start) for start in range(CHUNK, len(chart.nodes), CHUNK)],
+        "split": figures.cost_split(summary),
+        "compactions": figures.compactions(node.span.attributes for node, _ in chart.nodes),
     }
 
 
 def _span_rows(chart: SpanChart, start: int) -> list[tuple[Row, dict[str, Any] | None]]:
-    inline = len(chart.spans) <= MAX_INLINE_SPANS
-    collected = inline and _is_collected(chart.trace_id)
+    inline = len(chart.nodes) <= MAX_INLINE_SPANS
     return [
-        (row, figures.of_span(span, collected) if inline else None) for row, span in chart.rows(start, CHUNK)
+        (row, figures.of_span(span, chart.is_collected) if inline else None)
+        for row, span in chart.rows(start, CHUNK)
     ]
-
-
-def _is_collected(trace_id: str) -> bool:
-    return "collected" in (runs.row(trace_id) or {})
 
 
 def _placeholder(chart: SpanChart, start: int) -> tuple[str, str]:
     """The address of some later rows, and their ids. The address changes as the run grows, which reloads them."""
-    revision = f"{len(chart.spans)}-{chart.axis.duration_ms:.0f}"
-    ids = " ".join(row_id(span) for span, _ in chart.spans[start : start + CHUNK])
+    revision = f"{len(chart.nodes)}-{chart.axis.duration_ms:.0f}"
+    ids = " ".join(row_id(node.span.span_id) for node, _ in chart.nodes[start : start + CHUNK])
     return href("ai/spans", run=chart.trace_id, start=start, revision=revision), ids
 
 
@@ -111,10 +107,10 @@ def later_spans(request: HttpRequest) -> HttpResponse:
 
 
 def span_details(request: HttpRequest) -> HttpResponse:
-    run = api.get_run(request.GET.get("run", ""))
-    for span, _ in walk(run["root"]):
-        if span["spanId"] == request.GET.get("span"):
+    root = api.get_run(request.GET.get("run", ""))
+    for node in root.walk():
+        if node.span.span_id == request.GET.get("span"):
             return render(
-                request, "ai/span.html", {"details": figures.of_span(span, _is_collected(run["traceId"]))}
+                request, "ai/span.html", {"details": figures.of_span(span_json(node), root.span.collected)}
             )
     raise Http404("This run has no such span.")

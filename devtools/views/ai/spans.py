@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import pairwise
-from pathlib import PurePath
+from os.path import basename
 from typing import Any
 
 from devtools.views.filters import cost, duration, tokens
 from devtools.views.links import href
 from devtools.views.marks import STATUS_TONES
 from devtools.views.waterfall import Axis, Bar, Row
+from traces.runs.summary import span_json
+from traces.runs.tree import Node
+from traces.times import elapsed_ms, iso
 
 Span = Mapping[str, Any]
 
@@ -31,17 +34,17 @@ CACHE_TOKENS = {"cachedTokens": "cache read", "cacheWriteTokens": "cache write"}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}
 
 
-def walk(root: Span) -> Iterator[tuple[Span, int]]:
-    """Each span with its depth, parents first."""
+def _walk(root: Node) -> Iterator[tuple[Node, int]]:
     stack = [(root, 0)]
     while stack:
-        span, depth = stack.pop()
-        yield span, depth
-        stack.extend((child, depth + 1) for child in reversed(span["children"]))
+        node, depth = stack.pop()
+        yield node, depth
+        if node.children:
+            stack += [(child, depth + 1) for child in reversed(node.children)]
 
 
-def row_id(span: Span) -> str:
-    return f"span-{span['spanId']}"
+def row_id(span_id: str) -> str:
+    return f"span-{span_id}"
 
 
 def ms_between(start: str, end: str) -> float:
@@ -51,14 +54,16 @@ def ms_between(start: str, end: str) -> float:
 class SpanChart:
     """Lays a run's spans out on one axis, which stretches to hold children that outlive their parent."""
 
-    def __init__(self, run: Span) -> None:
-        self.trace_id = run["traceId"]
-        self.spans = list(walk(run["root"]))
-        self.start = min((span["startedAt"] for span, _ in self.spans), key=datetime.fromisoformat)
-        self.axis = Axis(max(self._offset(span) + span["duration"] for span, _ in self.spans))
+    def __init__(self, root: Node) -> None:
+        self.trace_id, self.is_collected = root.span.trace_id, root.span.collected
+        self.nodes = list(_walk(root))  # each with its depth, parents first
+        times = [at for node, _ in self.nodes for at in (node.span.started_at, node.span.ended_at)]
+        started_at = min(times[::2])
+        self.start, self.axis = iso(started_at), Axis(elapsed_ms(started_at, max(times)))
 
     def rows(self, start: int, count: int) -> list[tuple[Row, Span]]:
-        return [(self.row(span, depth), span) for span, depth in self.spans[start : start + count]]
+        spans = [(span_json(node), depth) for node, depth in self.nodes[start : start + count]]
+        return [(self.row(span, depth), span) for span, depth in spans]
 
     def _offset(self, timed: Span) -> float:
         return ms_between(self.start, timed["startedAt"])
@@ -67,7 +72,7 @@ class SpanChart:
         kind = span["type"] if span["type"] in KINDS else "span"
         has_content = kind == "model" and "reportedBy" not in span["attributes"]
         return Row(
-            id=row_id(span),
+            id=row_id(span["spanId"]),
             name=span["name"],
             kind=kind,
             offset_ms=self._offset(span),
@@ -130,7 +135,7 @@ def _figures(span: Span) -> str:
         parts += [f"{tokens(usage.get('input'))} in{_cached(usage)}", f"{tokens(usage.get('output'))} out"]
     if usage:
         parts.append(cost(span) + (" (partial)" if "cost" in span and span.get("costPartial") else ""))
-    parts += [attributes.get("origin"), PurePath(str(attributes.get("callSite", ""))).name]
+    parts += [attributes.get("origin"), basename(str(attributes.get("callSite", "")))]
     return " · ".join(str(part) for part in parts if part)
 
 

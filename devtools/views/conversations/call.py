@@ -8,17 +8,19 @@ from django.http import Http404, HttpRequest, HttpResponse
 
 from devtools.records import resending
 from devtools.views import params
-from devtools.views.conversations import charts, differences, transcript
-from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks, message_row
+from devtools.views.conversations import charts, differences, history, transcript
+from devtools.views.conversations.recorded import MAX_TEXT_CHARACTERS, blocks
 from devtools.views.filters import pretty_json
 from devtools.views.links import href
 from devtools.views.responses import render
+from traces.findings.evidence import Found
 from traces.store import requests, runs
 from traces.store.log import calls, conversations, rows
+from traces.transcript import exposure, listed, tokens
+from traces.transcript.log import Call, Log
 from traces.transcript.showing import Json
 
-NEWEST_MESSAGES = 20
-EARLIER_MESSAGES = 200
+MAX_MEASURED_INLINE = 60  # With more messages, the token bars load as a fragment of their own.
 MAX_SETUP_CHARACTERS = 20_000  # of one section, schema or parameter
 MAX_JOINED_CHARACTERS = 90
 # In indented JSON, the lines of a list or object that holds no other.
@@ -26,19 +28,40 @@ _INNERMOST = re.compile(r"(?<=[\[{])\n((?: +[^ \]}].*(?<![\[{])\n)+) *(?=[\]}])"
 MAX_SIGNATURE_NAMES = 12
 
 
-def load(span_id: str, max_text: int = MAX_TEXT_CHARACTERS) -> Json:
-    if (call := calls.detail(span_id, max_text)) is None:
+def load(span_id: str, near: Log | None = None) -> Found:
+    if (found := calls.find(span_id, near)) is None:
         raise Http404("This call is no longer kept.")
-    return call
+    return found
 
 
-def exposure(request: HttpRequest) -> HttpResponse:
-    return render(request, "traces/call.html", {"opened": opened(request.GET.get("call", ""))})
+def _asked(request: HttpRequest) -> Found:
+    return load(request.GET.get("call", ""))
 
 
-def opened(span_id: str) -> Json:
+def call_body(request: HttpRequest) -> HttpResponse:
+    return render(request, "traces/call.html", {"opened": opened(*_asked(request))})
+
+
+def token_bars(request: HttpRequest) -> HttpResponse:
+    return render(request, "traces/tokens.html", {"bars": _bars(*_asked(request))})
+
+
+def _bars(log: Log, logged: Call) -> Json:
+    """The shares are by length, so this reads the whole history."""
+    shown = exposure.exposure(log, logged)
+    counted = tokens.of_call(shown)
+    return shown | {
+        "tokens": counted,
+        "prompt_bar": charts.prompt_bar(counted),
+        "split_bar": charts.split_bar(counted),
+    }
+
+
+def opened(log: Log, logged: Call) -> Json:
     """What `traces/call.html` shows."""
-    call = load(span_id)
+    call = exposure.outline(log, logged, MAX_TEXT_CHARACTERS)
+    call["findings"] = calls.quoted_findings(call, (log, logged))
+    sent, held = listed.sent(log, logged), listed.held(log, logged)
     sections = [_section(call, index) for index, s in enumerate(call["sections"]) if not s.get("separator")]
     return call | {
         "findings": [_linked(finding, call) for finding in transcript.findings(call)],
@@ -51,10 +74,9 @@ def opened(span_id: str) -> Json:
         "sections": sections,
         "tools": [_tool(tool) for tool in call["tools"]],
         "parameters": {name: _value(value) for name, value in call["parameters"].items()},
-        "history": _history(call, is_held=False),
-        "held_history": _history(call, is_held=True),
-        "prompt_bar": charts.prompt_bar(call["tokens"]),
-        "split_bar": charts.split_bar(call["tokens"]),
+        "history": history.newest(log, logged, sent, is_held=False),
+        "held_history": history.newest(log, logged, held, is_held=True),
+        "bars": len(sent) + len(held) <= MAX_MEASURED_INLINE and _bars(log, logged),
     }
 
 
@@ -146,31 +168,11 @@ def _cut(text: str) -> str:
     return f"{text[:MAX_SETUP_CHARACTERS]}\n… The request's JSON has all {len(text):,} characters."
 
 
-def _history(call: Json, *, is_held: bool, stop: int | None = None) -> Json:
-    """The newest messages before `stop`, and the address of those before them."""
-    messages = call.get("serverHeld", {}).get("messages", []) if is_held else call["messages"]
-    count = NEWEST_MESSAGES if stop is None else EARLIER_MESSAGES
-    stop = len(messages) if stop is None else min(stop, len(messages))
-    start = max(stop - count, 0)
-    prefix = f"call-{call['position']}-{'held' if is_held else 'message'}"
-    # Changes and findings name messages by their place in the request.
-    is_numbered = not is_held and bool(call["changes"] or call["findings"] or len(messages) > NEWEST_MESSAGES)
-    lines = [
-        message_row(messages[n], f"{prefix}-{n}", is_open=not is_held and n == len(messages) - 1)
-        | {"number": is_numbered and messages[n]["index"] + 1}
-        for n in range(start, stop)
-    ]
-    url = href("traces/-/messages", call=call["spanId"], stop=start, held=int(is_held))
-    return {"rows": lines, "earlier": start, "earlier_url": url}
-
-
 def earlier_messages(request: HttpRequest) -> HttpResponse:
-    history = _history(
-        load(request.GET.get("call", "")),
-        is_held=params.flag(request, "held"),
-        stop=params.integer(request, "stop", 0),
-    )
-    return render(request, "traces/history.html", {"history": history})
+    found, is_held = _asked(request), params.flag(request, "held")
+    places = (listed.held if is_held else listed.sent)(*found)
+    shown = history.earlier(*found, places, params.integer(request, "stop", 0), is_held=is_held)
+    return render(request, "traces/history.html", {"history": shown})
 
 
 def whole_text(request: HttpRequest) -> HttpResponse:
@@ -178,7 +180,7 @@ def whole_text(request: HttpRequest) -> HttpResponse:
     if "ref" in request.GET:
         text = _part_text(request.GET["ref"])
     else:
-        sections = load(request.GET.get("call", ""))["sections"]
+        sections = exposure.shown_setup(*_asked(request))["sections"]
         text = next((s["text"] for s in sections[params.integer(request, "section", 0) :]), None)
     if text is None:
         raise Http404("This text is no longer kept.")

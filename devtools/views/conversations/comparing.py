@@ -5,7 +5,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from devtools.views import params
 from devtools.views.conversations import call, differences, transcript
 from devtools.views.responses import render
-from traces.store.log import calls, conversations, rows
+from traces.store.log import conversations, rows
+from traces.transcript import exposure, listed
+from traces.transcript.log import Call, Log
 from traces.transcript.showing import Json
 
 OFFERED_CONVERSATIONS = 100
@@ -18,16 +20,18 @@ def compare(request: HttpRequest) -> HttpResponse:
     first_id, second_id = _chosen(request, "a"), _chosen(request, "b")
     if not (second_id := second_id or first_id):
         raise params.BadParameter("a and b must be the span ids of the calls to compare.")
-    second = call.load(second_id, MAX_COMPARED_CHARACTERS)
-    first = call.load(first_id or second.get("previous", second_id), MAX_COMPARED_CHARACTERS)
-    cards = {id: _cards(id) for id in {first["conversationId"], second["conversationId"]}}
+    second = call.load(second_id)
+    before = second[1].previous or second[1]
+    first = call.load(first_id or before.request.call, second[0])
+    sides = [_side("a", "From", *first, recent), _side("b", "To", *second, recent)]
+    texts = {"Newest message": "message", "Answer": "answer"}
     context = {
-        "sides": [_side("a", "From", first, recent, cards), _side("b", "To", second, recent, cards)],
-        "is_same": first["spanId"] == second["spanId"],
-        "diffs": differences.with_diffs(calls.compare(first["spanId"], second["spanId"]) or []),
+        "sides": sides,
+        "is_same": first[1] is second[1],
+        "diffs": differences.with_diffs(exposure.compare(first, second)),
         "texts": [
-            (heading, differences.diff(read(first), read(second)), read(first) == read(second))
-            for heading, read in (("Newest message", _newest_message), ("Answer", _answer))
+            (heading, differences.diff(sides[0][key], sides[1][key]), sides[0][key] == sides[1][key])
+            for heading, key in texts.items()
         ],
     }
     return render(request, "traces/compare.html", context)
@@ -38,38 +42,32 @@ def _chosen(request: HttpRequest, side: str) -> str | None:
     if pasted := params.text(request, f"{side}Id"):
         return pasted
     span_id, conversation = params.text(request, side), params.text(request, f"{side}In")
-    if conversation and conversation != (span_id and rows.conversation_of(span_id)):
-        return next((card["spanId"] for card in reversed(_cards(conversation))), None)
-    return span_id
-
-
-def _cards(conversation: str) -> list[Json]:
-    if (found := conversations.transcript(conversation, limit=0, with_calls=True)) is None:
+    if not conversation or conversation == (span_id and rows.conversation_of(span_id)):
+        return span_id
+    if (log := rows.load(conversation)) is None:
         raise Http404("This conversation is no longer kept.")
-    cards: list[Json] = found["calls"]
-    return cards
+    return next(reversed(log.calls), None)
 
 
-def _side(name: str, label: str, shown: Json, recent: list[Json], cards: dict[str, list[Json]]) -> Json:
-    id = shown["conversationId"]
-    is_offered = any(row["id"] == id for row in recent)
+def _side(name: str, label: str, log: Log, chosen: Call, recent: list[Json]) -> Json:
+    shown, places = exposure.outline(log, chosen, MAX_COMPARED_CHARACTERS), listed.sent(log, chosen)
+    newest = listed.show(log, places[-1:], MAX_COMPARED_CHARACTERS)
+    is_offered = any(row["id"] == log.id for row in recent)
     return {
         "name": name,
         "label": label,
         "call": shown,
-        "conversations": recent if is_offered else [conversations.row(id), *recent],
-        "calls": [(card["spanId"], transcript.title(card)) for card in cards[id]],
+        "message_count": len(places),
+        "message": _words(newest[0]["parts"]) if newest else "",
+        "answer": _words(shown["response"]["parts"]),
+        "conversations": recent if is_offered else [conversations.row(log.id), *recent],
+        "calls": [
+            (id, transcript.title(one.position, one.request.round, log.rounds[one.request.turn] > 1))
+            for id, one in log.calls.items()
+        ],
     }
 
 
 def _words(parts: list[Json]) -> str:
     pieces = (part.get(member) for part in parts for member in ("text", "name", "arguments"))
     return "\n".join(filter(None, pieces))
-
-
-def _newest_message(shown: Json) -> str:
-    return _words(shown["messages"][-1]["parts"]) if shown["messages"] else ""
-
-
-def _answer(shown: Json) -> str:
-    return _words(shown["response"]["parts"])

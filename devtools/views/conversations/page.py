@@ -15,6 +15,8 @@ from devtools.views.responses import render, wants
 from traces import conf
 from traces.store import limits, runs
 from traces.store.log import conversations, rows
+from traces.transcript.cards import brief_card
+from traces.transcript.log import Log
 from traces.transcript.showing import Json
 
 
@@ -66,16 +68,7 @@ def _show(
 ) -> HttpResponse:
     """`from` names a call, and picks the model trace that it is in."""
     picked_call = request.GET.get("from")
-    found = conversations.transcript(
-        id,
-        limit=CALLS_PER_PAGE,
-        offset=page_of(params.integer(request, "offset", 0) + 1),
-        around=span_id or (None if "offset" in request.GET else picked_call),
-        max_text=MAX_TEXT_CHARACTERS,
-        with_calls=True,
-    )
-    if found is None:
-        raise Http404("This conversation is not kept. It was deleted, or dropped by the retention limits.")
+    log, found = _page(request, id, span_id or (None if "offset" in request.GET else picked_call))
     picked = next(
         (card.get("modelTraceId") for card in found["calls"] if card["spanId"] == picked_call), None
     )
@@ -105,8 +98,18 @@ def _show(
         context |= sidebar.context(found, cards, pages)
     if wants(request, "detail"):
         context["blocks"], context["loose"] = transcript.arrange(found, picked)
-        context["opened"] = span_id and call.opened(span_id)
+        context["opened"] = span_id and call.opened(*call.load(span_id, log))
     return render(request, "traces/conversation.html", context)
+
+
+def _page(request: HttpRequest, id: str, around: str | None) -> tuple[Log, Json]:
+    """The page that holds the call `around`, or else the one asked for, with a card for every call."""
+    position = params.integer(request, "offset", 0) + 1
+    if log := rows.load(id):
+        position = log.calls[around].position if around in log.calls else position
+        if found := conversations.fold(log, CALLS_PER_PAGE, page_of(position), MAX_TEXT_CHARACTERS):
+            return log, found | {"calls": [brief_card(log, logged) for logged in log.calls.values()]}
+    raise Http404("This conversation is not kept. It was deleted, or dropped by the retention limits.")
 
 
 def _models(cards: list[Json]) -> list[Json]:

@@ -18,22 +18,15 @@ def context(conversation: Json, cards: list[Json], pages: dict[int, str]) -> Jso
     """`pages` has the address of each page, by its offset."""
     points = [conversation["contextGrowth"][card["position"] - 1] for card in cards]
     rows: list[Json] = []
-    for group, members in groupby(
-        enumerate(cards), lambda pair: (pair[1]["position"] - 1) // CALLS_PER_GROUP
-    ):
-        listed = [
-            card
-            | {
-                "column": column,
-                "prompt": points[column].get("prompt"),
-                "page_url": pages[page_of(card["position"])],
-            }
-            for column, card in members
-        ]
+    for group, members in groupby(range(len(cards)), lambda n: (cards[n]["position"] - 1) // CALLS_PER_GROUP):
+        columns = list(members)
         if group == conversation["offset"] // CALLS_PER_GROUP:
-            rows += map(transcript.card_view, listed)
+            shown = {n: transcript.card_view(cards[n]) | {"prompt": points[n].get("prompt")} for n in columns}
         else:
-            rows.append(_folded(listed))
+            shown = {columns[0]: _folded([cards[n] for n in columns])}
+        rows += [
+            card | {"column": n, "page_url": pages[page_of(card["position"])]} for n, card in shown.items()
+        ]
     return {"sidebar": rows, "growth": charts.growth_chart(points)}
 
 

@@ -18,6 +18,7 @@ _TOOL_STATES = {
     "failed": ("failed", "bad"),
     "incomplete": ("incomplete", "warn"),
 }
+_IDLE_TOOL_STATES = _TOOL_STATES | {"awaiting-consent": ("no consent came", "muted")}
 _FINDING_MEMBERS = ("message", "evidence", "inferred", "comparedWith")
 
 
@@ -35,13 +36,13 @@ class Block:
     tools: dict[int, Json] = field(default_factory=dict)  # by the part of the answer that asked
 
 
-def title(card: Json) -> str:
-    return f"Call {card['position']}" + (f" · round {card['round']}" if card.get("inLoop") else "")
+def title(position: int, round: int, in_loop: bool) -> str:
+    return f"Call {position} · round {round}" if in_loop else f"Call {position}"
 
 
 def card_view(card: Json) -> Json:
     return card | {
-        "title": title(card),
+        "title": title(card["position"], card["round"], "inLoop" in card),
         "badges": differences.badges(card["changes"]),
         "findings": badge_findings(card),
     }
@@ -81,7 +82,7 @@ def arrange(conversation: Json, only_trace: str | None) -> tuple[list[Block], li
             _add(block, item)
     shown = [block for block in blocks.values() if only_trace in (None, block.card.get("modelTraceId"))]
     for block in shown:
-        _finish(block)
+        _finish(block, is_idle="idle" in turns.get(block.card["turn"], conversation))
     _add_headings(shown, conversation, turns, only_trace is not None)
     if shown and shown[-1].card["position"] == conversation["calls"][-1]["position"]:
         for newest in (shown[-1].messages + [a["row"] for a in shown[-1].answers if a["row"]])[-1:]:
@@ -116,10 +117,10 @@ def _add(block: Block, item: Json) -> None:
             tool["result"] = part_view(item | said_above | {"kind": "tool_result"}) | {"files": files}
 
 
-def _finish(block: Block) -> None:
+def _finish(block: Block, *, is_idle: bool) -> None:
     block.answers = [_answer(answer, block) for answer in block.answers]
     for tool in block.tools.values():
-        tool["state"] = _TOOL_STATES.get(tool.get("status", ""))
+        tool["state"] = (_IDLE_TOOL_STATES if is_idle else _TOOL_STATES).get(tool.get("status", ""))
         tool["asked"] = tool.get("arguments", "")[:PREVIEW_CHARACTERS]
         tool["got"] = tool.get("result", {}).get("text", "")[:PREVIEW_CHARACTERS]
 

@@ -1,17 +1,18 @@
 """A record's waterfall: its entries, its runs' spans and its exception on one time axis."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 from urllib.parse import quote
 
-from devtools.views.ai.spans import SpanChart, ms_between
+from devtools.views.ai.spans import SpanChart, ms_between, row_id
 from devtools.views.findings import badge
 from devtools.views.links import href
 from devtools.views.records import labels
 from devtools.views.records.text import one_line
 from devtools.views.records.tree import Node, flatten
 from devtools.views.waterfall import Axis, Bar, Row
+from traces.runs.summary import span_json
 from traces.store import runs
 from traces.store.requests import Json
 
@@ -23,8 +24,7 @@ CLOCK_SLACK_MS = 1000
 LATE_MS = 1
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """A row, with the code that it came from, and the text and links that go under its name."""
 
     row: Row
@@ -42,7 +42,7 @@ class RecordChart:
     def __init__(self, record: Json, panel: str | None = None) -> None:
         self.record, self.panel = record, panel
         self.own_runs = [] if panel else [run for run in record["runs"] if self._ran_here(run)]
-        trees = filter(None, (runs.detail(run["traceId"]) for run in self.own_runs[:MAX_RUNS]))
+        trees = filter(None, (runs.tree(run["traceId"]) for run in self.own_runs[:MAX_RUNS]))
         charts = [SpanChart(tree) for tree in trees]
         self.nodes = flatten(record, panel, charts)
         self.axis = Axis(max([record["duration"], *(node.end_ms for node, _ in self.nodes)]))
@@ -78,16 +78,12 @@ class RecordChart:
         """By the id of the row that they are about."""
         kinds = defaultdict(list)
         for finding in (finding for run in self.own_runs for finding in run["findings"]):
-            kinds[f"span-{finding.get('spanId')}"].append(finding["kind"])
+            kinds[row_id(finding.get("spanId", ""))].append(finding["kind"])
         for finding in self.record["findings"]:
             if finding["kind"] == "n-plus-one":
                 for index in finding.get("queries", ()):
                     kinds[self.rows_of_queries.get(index, "")].append(finding["kind"])
         return kinds
-
-    @cached_property
-    def _collected(self) -> set[str]:
-        return {run["traceId"] for run in self.record["runs"] if "collected" in run}
 
     def _line(self, node: Node, depth: int) -> Line:
         if not node.span and not node.entries:
@@ -97,25 +93,27 @@ class RecordChart:
         if not depth and node.end_ms > self.record["duration"] + LATE_MS:
             verb = "after" if node.offset_ms > self.record["duration"] else "outlived"
             found.append((f"{verb} the {'response' if self.record['kind'] == 'http' else 'job'}", "muted"))
-        return replace(line, row=replace(line.row, badges=list(dict.fromkeys([*line.row.badges, *found]))))
+        line.row.badges = list(dict.fromkeys([*line.row.badges, *found]))
+        return line
 
     def _span_line(self, node: Node, depth: int) -> Line:
         assert node.span and node.chart
+        span = span_json(node.span)
         # These two have places of their own, so the note leaves them out.
-        attributes = dict(node.span["attributes"])
-        site, origin = attributes.pop("callSite", None), attributes.pop("origin", None)
-        row = node.chart.row({**node.span, "attributes": attributes}, depth)
-        badges = [*row.badges, *([(one_line(str(origin)), labels.PLAIN)] if origin else [])]
+        site, origin = (span["attributes"].pop(name, None) for name in ("callSite", "origin"))
+        row = node.chart.row(span, depth)
+        note, row.note = row.note, ""
+        row.badges = [*row.badges, *([(one_line(str(origin)), labels.PLAIN)] if origin else [])]
         run_url = href("ai", run=node.chart.trace_id) + (f"#{quote(node.id)}" if depth else "")
-        is_local = not (attributes.get("reported") or node.chart.trace_id in self._collected)
+        is_local = not (span["attributes"].get("reported") or node.chart.is_collected)
         return Line(
-            replace(row, note="", badges=badges),
-            node.span["startedAt"],
+            row,
+            span["startedAt"],
             site,
             is_local,
-            row.note,
+            note,
             run_url=run_url if row.kind == "model" or not depth else "",
-            curl_url=href("api/calls", node.span["spanId"], "curl") if row.link and is_local else "",
+            curl_url=href("api/calls", span["spanId"], "curl") if row.link and is_local else "",
         )
 
     def _entry_line(self, node: Node, depth: int) -> Line:

@@ -6,8 +6,10 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from devtools.views.ai.spans import Span, SpanChart, ms_between, row_id
+from devtools.views.ai.spans import SpanChart, row_id
+from traces.runs import tree
 from traces.store.requests import PANELS, Json
+from traces.times import from_iso
 
 # How many alike entries make a fold. Logs are there to be read, so it takes more of them.
 FOLD_FROM = {"queries": 2, "templates": 2, "cache": 3, "http": 3, "mails": 3, "logs": 5}
@@ -21,7 +23,7 @@ _ALIKE_BY = {
 }
 
 
-@dataclass
+@dataclass(slots=True)
 class Node:
     """A span, the record's exception, or one or more entries of a panel. Each entry has its `index` there."""
 
@@ -30,7 +32,7 @@ class Node:
     end_ms: float
     panel: str = ""
     entries: list[Json] = field(default_factory=list)
-    span: Span | None = None
+    span: tree.Node | None = None
     chart: SpanChart | None = None
     children: list["Node"] = field(default_factory=list)
 
@@ -55,13 +57,14 @@ def flatten(record: Json, only: str | None, charts: list[SpanChart]) -> list[tup
 
 
 def _span_nodes(record: Json, chart: SpanChart, top: list[Node]) -> Iterator[tuple[tuple[str, str], Node]]:
-    siblings = [top]
-    for span, depth in chart.spans:
-        offset_ms = ms_between(record["startedAt"], span["startedAt"])
-        node = Node(row_id(span), offset_ms, offset_ms + span["duration"], span=span, chart=chart)
+    siblings, began_at = [top], from_iso(record["startedAt"])
+    for step, depth in chart.nodes:
+        span = step.span
+        start_ms, end_ms = (span.started_at - began_at) * 1000, (span.ended_at - began_at) * 1000
+        node = Node(row_id(span.span_id), start_ms, max(start_ms, end_ms), "", [], step, chart, [])
         siblings[depth].append(node)
         siblings[depth + 1 :] = [node.children]
-        yield (chart.trace_id, span["spanId"]), node
+        yield (chart.trace_id, span.span_id), node
 
 
 def _walk(top: list[Node], fold: bool) -> Iterator[tuple[Node, int]]:
@@ -74,6 +77,8 @@ def _walk(top: list[Node], fold: bool) -> Iterator[tuple[Node, int]]:
 
 
 def _arranged(siblings: list[Node], fold: bool) -> list[Node]:
+    if len(siblings) < 2:
+        return siblings
     nodes = _under_templates(sorted(siblings, key=attrgetter("offset_ms")))
     return _folded(nodes) if fold else nodes
 
@@ -81,6 +86,8 @@ def _arranged(siblings: list[Node], fold: bool) -> list[Node]:
 def _under_templates(nodes: list[Node]) -> list[Node]:
     """Moves what a template's render caused, its includes too, under that render."""
     renders = [node for node in nodes if node.panel == "templates" and not node.entries[0]["depth"]]
+    if not renders:
+        return nodes
     starts, rest = [render.offset_ms for render in renders], []
     for node in nodes:
         position = bisect_right(starts, node.offset_ms) - 1

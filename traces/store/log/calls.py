@@ -3,11 +3,11 @@
 import base64
 from typing import NamedTuple
 
-from traces.findings.evidence import with_evidence
+from traces.findings.evidence import Found, with_evidence
 from traces.store.connection import session
 from traces.store.log import rows
 from traces.transcript import exposure, tokens
-from traces.transcript.log import Call, Log
+from traces.transcript.log import Log
 from traces.transcript.sent import hash_of
 from traces.transcript.showing import Json
 
@@ -18,25 +18,28 @@ class File(NamedTuple):
     name: str | None = None
 
 
-def find(span_id: str) -> tuple[Log, Call] | None:
-    """The call and its conversation. The log fetches bodies as they are asked for."""
+def find(span_id: str, near: Log | None = None) -> Found | None:
+    """The call and its conversation, which is not read again if it is `near`. A log fetches bodies when asked."""
+    if near and span_id in near.calls:
+        return near, near.calls[span_id]
     with session():
         id = rows.conversation_of(span_id)
         log = rows.load(id) if id else None
     return (log, log.calls[span_id]) if log and span_id in log.calls else None
 
 
-def detail(span_id: str, max_text: int | None = None) -> Json | None:
-    """The exposure and the answer. Messages longer than `max_text` are cut, and say so."""
+def detail(span_id: str) -> Json | None:
+    """The exposure and the answer."""
     with session():
         if (found := find(span_id)) is None:
             return None
-        shown = exposure.exposure(*found, max_text)
-        log = found[0]
-        findings = with_evidence(
-            shown, found, lambda id: (log, log.calls[id]) if id in log.calls else find(id)
-        )
-        return shown | {"findings": findings, "tokens": tokens.of_call(shown)}
+        shown = exposure.exposure(*found)
+        return shown | {"findings": quoted_findings(shown, found), "tokens": tokens.of_call(shown)}
+
+
+def quoted_findings(shown: Json, found: Found) -> list[Json]:
+    """`shown` is the call's exposure or its outline. Needs a session."""
+    return with_evidence(shown, found, lambda id: find(id, found[0]))
 
 
 def request_body(span_id: str) -> bytes | None:
@@ -49,7 +52,8 @@ def request_body(span_id: str) -> bytes | None:
 def compare(first_id: str, second_id: str) -> list[Json] | None:
     """The changes from one call to another, in any two conversations."""
     with session():
-        first, second = find(first_id), find(second_id)
+        first = find(first_id)
+        second = first and find(second_id, first[0])
         return exposure.compare(first, second) if first and second else None
 
 

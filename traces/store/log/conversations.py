@@ -10,9 +10,10 @@ from traces.store.log.writes import decode_head
 from traces.store.models.log import Conversation
 from traces.times import iso
 from traces.transcript import tokens
-from traces.transcript.cards import call_card
+from traces.transcript.cards import waiting
 from traces.transcript.head import Head
 from traces.transcript.items import Transcript
+from traces.transcript.log import Log
 from traces.transcript.showing import Json, compact
 
 MAX_TEXT_CHARACTERS = 20_000
@@ -46,7 +47,7 @@ def _row(head: Head, is_imported: Any) -> Json:
         title=head.title,
         models=head.models,
         status=head.status,
-        waitingFor=head.waiting_for(head.turn_of(head.tips[-1].call)) if head.tips else None,
+        **waiting(head, head.turn_of(head.tips[-1].call) if head.tips else None, head.updated_at),
         startedAt=None if head.started_at is None else iso(head.started_at),
         updatedAt=None if head.updated_at is None else iso(head.updated_at),
         traceCount=head.trace_count,
@@ -59,33 +60,21 @@ def _row(head: Head, is_imported: Any) -> Json:
 
 
 def transcript(
-    id: str,
-    *,
-    limit: int | None = None,
-    offset: int = 0,
-    around: str | None = None,
-    max_text: int | None = MAX_TEXT_CHARACTERS,
-    with_calls: bool = False,
+    id: str, *, limit: int | None = None, offset: int = 0, max_text: int | None = MAX_TEXT_CHARACTERS
 ) -> Json | None:
-    """A conversation's row with its `traces`, or None if it is not kept.
-
-    `limit` and `offset` count calls. `around` names a call, and picks the page that holds it. `with_calls` adds
-    the card of every call, on the page or not.
-    """
+    """A conversation's row with its `traces`, or None if it is not kept. `limit` and `offset` count calls."""
     with session():
-        stored, log = _stored(id), rows.load(id)
-        if stored is None or log is None:
-            return None
-        if limit and around in log.calls:
-            offset = (log.calls[around].position - 1) // limit * limit
-        window = range(offset + 1, offset + 1 + (len(log.events) if limit is None else limit))
-        cards = [call_card(log, call) for call in log.calls.values()] if with_calls else None
-        return _row(*stored) | compact(
-            offset=offset,
-            calls=cards,
-            contextGrowth=tokens.growth(log),
-            traces=Transcript(log, stored[0], window, max_text).traces(),
-        )
+        log = rows.load(id)
+        return fold(log, limit, offset, max_text) if log else None
+
+
+def fold(log: Log, limit: int | None, offset: int, max_text: int | None) -> Json | None:
+    """The `transcript` of a log that is already loaded. Needs a session."""
+    if (stored := _stored(log.id)) is None:
+        return None
+    window = range(offset + 1, offset + 1 + (len(log.events) if limit is None else limit))
+    traces = Transcript(log, stored[0], window, max_text).traces()
+    return _row(*stored) | {"offset": offset, "contextGrowth": tokens.growth(log), "traces": traces}
 
 
 def counts() -> dict[str, int]:
