@@ -1,6 +1,6 @@
 """Addresses inside the dashboard, wherever it is mounted."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
@@ -32,6 +32,12 @@ def href(section: str = "", /, *ids: object, **query: object) -> str:
 def here(request: HttpRequest, /, **changes: object) -> str:
     """The current address with some parameters changed. None or "" removes one."""
     return href(quote(subpath(request))) + _query_string({**request.GET.dict(), **changes})
+
+
+def varying(request: HttpRequest, name: str) -> Callable[[str], str]:
+    """`here` for many values of one parameter."""
+    rest = here(request, **{name: None})
+    return lambda value: f"{rest}{'&' if '?' in rest else '?'}{name}={_quoted(value)}"
 
 
 def subpath(request: HttpRequest) -> str:

@@ -22,7 +22,7 @@ def name_inferred_tools(entries: list[Json], owned: list[Json], record_id: str) 
     times = [entry["startedAt"] for entry in ordered]  # ISO times of one zone sort as text
     matches: dict[int, list[SpanRecord]] = defaultdict(list)
     for run in searched[:MAX_RUNS_SEARCHED] if entries else ():
-        root = runs.tree(run["traceId"], if_any_has=b'"inferred"')
+        root = runs.tree(run["traceId"]) if runs.may_have_inferred_spans(run["traceId"]) else None
         for tool, above in _inferred_tools(root, {None}) if root else ():
             for index in range(
                 bisect_left(times, iso(tool.started_at)), bisect_right(times, iso(tool.ended_at))

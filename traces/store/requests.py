@@ -28,6 +28,8 @@ def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json
     """Newest first."""
     with session():
         seqs = list(where.newest_first().values_list("seq", flat=True)[offset : offset + limit])
+        if not seqs:
+            return []
         found = summaries(seqs)
         records = [found[seq] for seq in seqs if seq in found]
         owned = _runs_of([record["id"] for record in records], where.background)

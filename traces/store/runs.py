@@ -20,6 +20,7 @@ from traces.shapes import AiRun, Status
 from traces.store import run_blocks
 from traces.store.batch import storable
 from traces.store.connection import session
+from traces.store.log.rows import select
 from traces.store.models.runs import Run, Span
 from traces.store.request_filters import given
 from traces.store.run_writes import traits_hash
@@ -138,12 +139,19 @@ def detail(trace_id: str) -> AiRun | None:
     return run_detail(root) if root else None
 
 
-def tree(trace_id: str, *, if_any_has: bytes = b"") -> Node | None:
-    """A finished run's root. With `if_any_has`, None unless the JSON of one of its spans has those bytes."""
-    with session():
-        finished = Run.objects.filter(trace_id=storable(trace_id)).values("trace_id")
-        rows = list(Span.objects.filter(trace_id__in=finished).order_by("seq").values_list("data", flat=True))
-    return build_tree(list(map(decode_span, rows))) if any(if_any_has in data for data in rows) else None
+def tree(trace_id: str) -> Node | None:
+    """A finished run's root."""
+    finished = "trace_id = %s AND EXISTS (SELECT 1 FROM warlock_run WHERE trace_id = %s)"
+    found = select(f"SELECT data FROM warlock_span WHERE {finished} ORDER BY seq", [trace_id] * 2)
+    return build_tree([decode_span(data) for (data,) in found]) if found else None
+
+
+def may_have_inferred_spans(trace_id: str) -> bool:
+    """Without decoding any."""
+    with session() as connection:
+        position = "instr(data, %s)" if connection.vendor == "sqlite" else "position(%s in data)"
+        statement = f"SELECT 1 FROM warlock_span WHERE trace_id = %s AND {position} > 0 LIMIT 1"
+        return bool(select(statement, [trace_id, b'"inferred"']))
 
 
 def run_of_span(span_id: str) -> str | None:

@@ -31,7 +31,7 @@ def brief_card(log: Log, call: Call) -> Json:
         status=answer and answer.status,
         changes=[change_badge(change) for change in request.changes],
         findings=answer.findings if answer else [],
-        failedTools=sum(_tool_status(use) == "failed" for use in call.tools) or None,
+        failedTools=[*map(_tool_status, call.tools)].count("failed") or None,
     )
 
 

@@ -68,10 +68,11 @@ class Chain:
 
 
 def _follow(base: list[str], path: list[Step]) -> list[str]:
-    first, rest = path[:1], path[1:]
-    if first == [(0, len(base))] and all(isinstance(step, str) for step in rest):
-        base += [step for step in rest if isinstance(step, str)]
-        return base
+    if path and path[0] == (0, len(base)):
+        added = [step for step in path if type(step) is str]
+        if len(added) == len(path) - 1:  # The usual case, in which nothing need be copied.
+            base += added
+            return base
     hashes: list[str] = []
     for step in path:
         hashes += [step] if isinstance(step, str) else base[step[0] : step[1]]

@@ -16,6 +16,9 @@ from traces.transcript.showing import Json, as_message, compact, show_answer, sh
 MAX_INHERITED = 400  # messages listed, over all the traces
 MIN_INHERITED = 4  # for each
 
+_OF_A_CALL = (events.Request, events.Answered, events.ToolEvent)
+_LEADING = (events.TraceOpened, events.TurnStarted, events.Compaction)  # They go with the call that follows.
+
 
 class Transcript:
     """`window` holds the positions of the calls to show. Texts longer than `limit` are cut."""
@@ -28,37 +31,36 @@ class Transcript:
         }
 
     def traces(self) -> list[Json]:
-        placed = list(self._placed())
-        self._log.fetch(
-            hash
-            for _, position, event in placed
-            if position in self._window
-            for hash in events.shown_bodies(event.payload)
-        )
         traces: dict[str, Json] = {}
         opened_at: dict[str, float] = {}
-        for number, (trace, position, event) in enumerate(placed, 1):
+        shown = []
+        for number, (trace, position, event) in enumerate(self._placed(), 1):
             if trace not in traces:
                 traces[trace] = {"id": trace, "model": None, "inherited": [], "items": []}
                 opened_at[trace] = event.at or max(opened_at.values(), default=0)
-            if isinstance(event.payload, events.TraceOpened):
+            if type(event.payload) is events.TraceOpened:
                 opening = compact(model=event.payload.model, inheritedFrom=event.payload.takes_over_from)
                 traces[trace] |= opening
             if position in self._window:
-                traces[trace]["items"].append(self._item(number, event))
+                shown.append((trace, number, event))
+        self._log.fetch(hash for *_, event in shown for hash in events.shown_bodies(event.payload))
+        for trace, number, event in shown:
+            traces[trace]["items"].append(self._item(number, event))
         self._add_inherited(traces)
         return sorted(traces.values(), key=lambda trace: opened_at[trace["id"]])
 
     def _placed(self) -> Iterator[tuple[str, int, Event]]:
         """Each event with its trace, and the position of the call on whose page it goes."""
-        trace, position, total = self._log.id, 0, len(self._log.calls)
+        trace, position, calls = self._log.id, 0, self._log.calls
         for event in self._log.events:
             trace, payload = event.trace or trace, event.payload
-            own = self._log.calls.get(getattr(payload, "call", ""))
-            if own and own.request is payload:
-                position = own.position
-            leads = isinstance(payload, events.TraceOpened | events.TurnStarted | events.Compaction)
-            yield trace, own.position if own else max(min(position + leads, total), 1), event
+            if isinstance(payload, _OF_A_CALL) and (own := calls.get(payload.call)):
+                position = own.position if own.request is payload else position
+                yield trace, own.position, event
+            elif position < len(calls) and isinstance(payload, _LEADING):
+                yield trace, position + 1, event
+            else:
+                yield trace, position or 1, event
 
     def _add_inherited(self, traces: dict[str, Json]) -> None:
         firsts: dict[str | None, Call] = {}
@@ -89,7 +91,7 @@ class Transcript:
 
     def _details(self, payload: Payload) -> Json | None:
         """None if the event cannot be read, or names a call or a tool that the log does not have."""
-        if isinstance(payload, events.Request | events.Answered | events.ToolEvent):
+        if isinstance(payload, _OF_A_CALL):
             call = self._log.calls.get(payload.call)
             details = self._of_call(call, payload) if call else None
             return (

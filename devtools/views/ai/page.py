@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from devtools.views import params
 from devtools.views.ai import api, figures
 from devtools.views.ai.spans import SpanChart, row_id
-from devtools.views.links import here, href
+from devtools.views.links import here, href, varying
 from devtools.views.responses import render, wants
 from devtools.views.routing import storeless
 from devtools.views.waterfall import Row
@@ -56,7 +56,8 @@ def runs_page(request: HttpRequest) -> HttpResponse:
         context |= api.find_runs(where, window)
     if context.get("runs"):
         context["pager"] = window.pager(request, context["aggregate"]["traces"])
-        context["rows"] = [(run, here(request, run=run["traceId"])) for run in context["runs"]]
+        address = varying(request, "run")
+        context["rows"] = [(run, address(run["traceId"])) for run in context["runs"]]
         # One request's page opens on its first run, which stays the same as later ones arrive.
         if where.request_id and "run" not in request.GET and not params.flag(request, "closed"):
             context["selected"] = context["runs"][-1]["traceId"]

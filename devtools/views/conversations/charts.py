@@ -1,7 +1,8 @@
 """The geometry of a call's token bars and of a conversation's growth chart."""
 
+import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from traces.transcript.provenance import UNLABELLED
 from traces.transcript.showing import Json
@@ -72,10 +73,8 @@ def growth_chart(points: list[Json]) -> Json | None:
         3: [point.get("prompt", 0) for point in points],
         2: [point.get("cached", 0) for point in points],
     }
-    width = BAR_WIDTH if len(points) <= MAX_SPACED_COLUMNS else 1
     paths = {
-        series: "".join(f"M{x} 100v{-100 * size / top:.1f}h{width}V100z" for x, size in enumerate(sizes))
-        for series, sizes in layers.items()
+        series: _columns([math.ceil(100 * size / top) for size in sizes]) for series, sizes in layers.items()
     }
     return {
         "columns": max(len(points), MIN_COLUMNS),
@@ -84,3 +83,11 @@ def growth_chart(points: list[Json]) -> Json | None:
         "last": sized[-1]["prompt"],
         "peak": max(point["prompt"] for point in sized),
     }
+
+
+def _columns(heights: list[int]) -> str:
+    """Many columns touch, so those of one height are drawn as one."""
+    if len(heights) <= MAX_SPACED_COLUMNS:
+        return "".join(f"M{x} 100v{-height}h{BAR_WIDTH}V100z" for x, height in enumerate(heights))
+    steps = (f"V{100 - height}h{len(list(same))}" for height, same in groupby(heights))
+    return f"M0 100{''.join(steps)}V100z"

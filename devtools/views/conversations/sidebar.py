@@ -31,5 +31,6 @@ def context(conversation: Json, cards: list[Json], pages: dict[int, str]) -> Jso
 
 
 def _folded(cards: list[Json]) -> Json:
-    found = [finding for card in cards for finding in transcript.badge_findings(card)]
+    troubled = [card for card in cards if card["findings"] or "failedTools" in card]
+    found = [finding for card in troubled for finding in transcript.badge_findings(card)]
     return cards[0] | {"last": cards[-1]["position"], "findings": found}

@@ -11,7 +11,7 @@ from devtools.views.links import href
 from devtools.views.records import labels
 from devtools.views.records.text import one_line
 from devtools.views.records.tree import Node, flatten
-from devtools.views.waterfall import Axis, Bar, Row
+from devtools.views.waterfall import MIN_BAR_PERCENT, Axis, Bar, Row
 from traces.runs.summary import span_json
 from traces.store import runs
 from traces.store.requests import Json
@@ -154,14 +154,15 @@ class RecordChart:
 
     def _bars(self, entries: list[Json], kind: str) -> list[Bar]:
         """One bar for each stretch of touching entries, so that a thousand queries draw few."""
-        bars: list[Bar] = []
+        least_ms = self.axis.duration_ms * MIN_BAR_PERCENT / 100
+        stretches: list[list[float]] = []
         for entry in entries:
-            bar = self.axis.bar(entry["offset"], entry["duration"], kind)
-            if bars and bar.x <= (last := bars[-1]).x + last.width:
-                bars[-1] = Bar(last.x, round(max(last.width, bar.x + bar.width - last.x), 2), kind)
-            else:
-                bars.append(bar)
-        return bars
+            start_ms, end_ms = entry["offset"], entry["offset"] + entry["duration"]
+            if not stretches or start_ms > stretches[-1][1] + least_ms:
+                stretches.append([start_ms, end_ms])
+            elif end_ms > stretches[-1][1]:
+                stretches[-1][1] = end_ms
+        return [self.axis.bar(start_ms, end_ms - start_ms, kind) for start_ms, end_ms in stretches]
 
     def own_row(self, name: str) -> Row:
         """The record itself. In a stream, the pale part is the time until its headers."""

@@ -1,7 +1,7 @@
 """What a row says about an entry of each panel, or about a fold of alike ones."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from devtools.copies.sql import SLOW_S
@@ -34,21 +34,24 @@ class Label:
 
 
 def label(panel: str, entries: list[Json]) -> Label:
-    first = entries[0]
     found = _LABELS[panel](entries)
     if len(entries) > 1:
         found.badges.insert(0, (f"{len(entries):,} similar", "muted"))
-    if error := first.get("error") or first.get("exception"):
-        found.badges.append((error["type"], "bad"))
+    found.badges += _failure(entries[0])
     return found
 
 
 def member(panel: str, entry: Json, first: Json) -> Label:
     """An entry inside its fold. Queries of one statement are told apart by their values."""
-    found = label(panel, [entry])
     if panel == "queries" and entry["sql"] == first["sql"] and entry.get("params"):
-        found.name = one_line(", ".join(value for _, value in sql.parameters(entry)))
-    return found
+        values = one_line(", ".join(value for _, value in sql.parameters(entry)))
+        return Label(values, [*_query_badges([entry]), *_failure(entry)])
+    return label(panel, [entry])
+
+
+def _failure(entry: Json) -> list[Badge]:
+    error = entry.get("error") or entry.get("exception")
+    return [(error["type"], "bad")] if error else []
 
 
 def whereabouts(entry: Json, name_span: bool) -> str:
@@ -73,22 +76,24 @@ def level_tone(level: int) -> str:
 
 
 def _query(queries: list[Json]) -> Label:
+    return Label(sql.summary(queries[0], values=len(queries) == 1), list(_query_badges(queries)))
+
+
+def _query_badges(queries: list[Json]) -> Iterator[Badge]:
     first, alone = queries[0], len(queries) == 1
-    found = Label(sql.summary(first, values=alone))
     if copies := sum("duplicateOf" in query for query in queries):
-        found.badges.append(("duplicate" if alone else counted(copies, "duplicate"), "warn"))
+        yield "duplicate" if alone else counted(copies, "duplicate"), "warn"
     slowest_ms = max(query["duration"] for query in queries)
     if slowest_ms >= SLOW_S * 1000:
-        found.badges.append(("slow" if alone else f"slowest {duration(slowest_ms)}", "warn"))
+        yield "slow" if alone else f"slowest {duration(slowest_ms)}", "warn"
     if alone and "rows" in first:
-        found.badges.append((counted(first["rows"], "row"), PLAIN))
+        yield counted(first["rows"], "row"), PLAIN
     if alone and "paramSets" in first:
-        found.badges.append((counted(first["paramSets"], "set of values", "sets of values"), PLAIN))
+        yield counted(first["paramSets"], "set of values", "sets of values"), PLAIN
     if first.get("errorPage"):
-        found.badges.append(("error page", PLAIN))
+        yield "error page", PLAIN
     if first["alias"] != "default":
-        found.badges.append((f"on {first['alias']}", PLAIN))
-    return found
+        yield f"on {first['alias']}", PLAIN
 
 
 def _log(logs: list[Json]) -> Label:

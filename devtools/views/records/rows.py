@@ -1,4 +1,4 @@
-"""A record as a row of the list. Worked out here, since a template takes several times as long."""
+"""A record as a row of the list."""
 
 from collections import Counter
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import sqlparse
 from django.db import connections
-from django.utils.html import escape, format_html
-from django.utils.safestring import mark_safe
+from markupsafe import Markup, escape
 from sqlparse import lexer, tokens
 from sqlparse.exceptions import SQLParseError
 
@@ -116,10 +115,10 @@ def formatted(query: Json) -> str:
     """HTML. A comment marks each place where something is left out."""
     sql = _LONG_LIST.sub(_fewer_values, _MANY_ROWS.sub(_fewer_rows, with_values(query)))
     shown, rest = sql[:MAX_FORMATTED_CHARACTERS], len(sql) - MAX_FORMATTED_CHARACTERS
-    html = "".join(_coloured(_laid_out(shown)))
+    html = Markup().join(_coloured(_laid_out(shown)))
     if rest > 0:
-        html += format_html('\n<span class="sql-comment">/* {} more characters */</span>', f"{rest:,}")
-    return mark_safe(html)
+        html += Markup(f'\n<span class="sql-comment">/* {rest:,} more characters */</span>')
+    return html
 
 
 def _fewer_rows(found: re.Match[str]) -> str:
@@ -144,4 +143,4 @@ def _laid_out(sql: str) -> str:
 def _coloured(sql: str) -> Iterator[str]:
     for kind, text in lexer.tokenize(sql):  # type: ignore[no-untyped-call]
         colour = next((name for family, name in _COLOURS if kind in family), None)
-        yield format_html('<span class="sql-{}">{}</span>', colour, text) if colour else escape(text)
+        yield Markup(f'<span class="sql-{colour}">{escape(text)}</span>') if colour else escape(text)

@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.html import format_html_join
+from markupsafe import Markup
 
 from devtools.source.names import short
 from devtools.views import filters, params
@@ -113,11 +113,9 @@ def _filled_intervals(period: Intervals, found: Figures) -> list[tuple[int, str,
 
 def _interval_links(filled: list[tuple[int, str, str, Figures]], failed: bool) -> str:
     """Made once for all the charts. The keyboard has the same links in the table of intervals."""
-    return format_html_join(
-        "",
-        '<a href="{}" tabindex="-1" data-when="{}"><rect x="{}" width="1" height="100"/></a>',
-        ((f"{url}&{_FAILED_RUNS}" if failed else url, label, index) for index, label, url, _ in filled),
-    )
+    link = Markup('<a href="{}" tabindex="-1" data-when="{}"><rect x="{}" width="1" height="100"/></a>')
+    suffix = f"&{_FAILED_RUNS}" if failed else ""
+    return Markup().join(link.format(url + suffix, label, index) for index, label, url, _ in filled)
 
 
 def _table(name: str, found: Figures) -> dict[str, Any]:
@@ -130,7 +128,6 @@ def _table(name: str, found: Figures) -> dict[str, Any]:
 
 
 def _row(figures: Figures, label: str, url: str, of: Breakdown, found: Figures) -> dict[str, Any]:
-    """Formatted here, which is several times quicker than in the template."""
     spreads = [figures.get(key, {}) for key in ("latency", "timeToFirstToken")]
     total_cost = found["total"].get("cost")
     return {
@@ -145,18 +142,12 @@ def _row(figures: Figures, label: str, url: str, of: Breakdown, found: Figures) 
         "partial": charts.is_partial(figures),
         "share": f"{100 * figures.get('cost', 0) / total_cost:.1f}%" if total_cost else "",
         "errors": charts.rate(figures.get("errorRate")),
-        "before_errors": _cells(
-            filters.tokens(figures.get("promptTokens")),
-            filters.tokens(figures["usage"].get("output")),
-            charts.rate(figures.get("cacheHitRate")),
-        ),
-        "times": _cells(*(_time(spread, percentile) for spread in spreads for percentile in ("p50", "p95"))),
+        "input": filters.tokens(figures.get("promptTokens")),
+        "output": filters.tokens(figures["usage"].get("output")),
+        "cache_hits": charts.rate(figures.get("cacheHitRate")),
+        "times": [_time(spread, percentile) for spread in spreads for percentile in ("p50", "p95")],
     }
 
 
 def _time(spread: Figures, percentile: str) -> str:
     return ("~" if spread.get("relativeError") else "") + filters.duration(spread.get(percentile))
-
-
-def _cells(*texts: str) -> str:
-    return format_html_join("", "<td>{}</td>", ((text,) for text in texts))
