@@ -31,6 +31,7 @@ traces/{conversation} api/conversations?offset={deep_conversation} api/conversat
 api/conversations/{conversation}/export calls/{call} traces/-/compare?a={first_call}&b={call}
 api/calls/{call} api/calls/{call}/request api/calls/{call}/curl api/calls/{call}/python
 api/calls/{call}/changes?since={first_call} api/parts/{part} traces/-/messages?call={call}&stop=40
+traces/-/tokens?call={call}
 search?q=walnut search?q=nowhere api/search?q=walnut api/search?q=nowhere
 """
 
@@ -43,7 +44,7 @@ def totals():
 
 
 def pages(samples, seconds):
-    """Times by address, the number of routes, and those that nothing reached."""
+    """Times by address, starting with the first view's; the number of routes, and those that nothing reached."""
     ids, routes = _ids(), [str(route.pattern) for route in _resolver().url_patterns if _is_read(route)]
     named = {template.format(**ids): template for template in ASKED.split()}
     listed = [*(route for route in routes if not re.search("[<^]", route)), *named]
@@ -55,12 +56,12 @@ def pages(samples, seconds):
         if route not in routes or (is_link and (shape in seen or followed[route] >= LINKS_FOR_A_ROUTE)):
             continue
         seen.add(shape)
-        status, body = site.fetch(MOUNT + _as_a_server_gives_it(address))
+        first, (status, body) = _timed(_getter(address))
         if status >= 400:
             continue
         reached.add(route)
         followed[route] += is_link
-        times[f"/{named.get(address, shape)}"] = _times(_getter(address), samples, seconds)
+        times[f"/{named.get(address, shape)}"] = [first, *_times(_getter(address), samples, seconds)]
         waiting += ((html.unescape(link), True) for link in LINK.findall(body.decode(errors="replace")))
         waiting.append((f"api/{address}", True))  # Its JSON twin, if it has one.
     return times, len(routes), [route for route in routes if route not in reached]
@@ -84,9 +85,7 @@ def commands(samples, seconds):
         "mcp get_call": lambda: tools.get_call(ids["call"]),
     }
     with session():
-        for read in reads.values():
-            read()
-        return {name: _times(read, samples, seconds) for name, read in reads.items()}
+        return {name: [_timed(read)[0], *_times(read, samples, seconds)] for name, read in reads.items()}
 
 
 def _is_read(route):
@@ -114,13 +113,17 @@ def _shape(address):
     return route, f"{route}?{names}" if names else route
 
 
+def _timed(read):
+    """Milliseconds waited and of CPU, and the result."""
+    started, cpu = time.perf_counter(), time.thread_time()
+    result = read()
+    return ((time.perf_counter() - started) * 1000, (time.thread_time() - cpu) * 1000), result
+
+
 def _times(read, samples, seconds):
-    """Pairs of milliseconds: waited, and of CPU."""
     times, deadline = [], time.monotonic() + seconds
     while not times or (len(times) < samples and time.monotonic() < deadline):
-        started, cpu = time.perf_counter(), time.thread_time()
-        read()
-        times.append(((time.perf_counter() - started) * 1000, (time.thread_time() - cpu) * 1000))
+        times.append(_timed(read)[0])
     return times
 
 

@@ -51,7 +51,7 @@ def everything(request):
         html_message="<p>It has left.</p>",
     )
     with traces.run("stock check"):
-        for n in range(site.PRODUCTS):
+        for n in range(int(request.GET["queries"])):
             with traces.tool("count"):
                 Product.objects.filter(price=n).count()
     raise LookupError("The stock does not add up.")

@@ -23,12 +23,14 @@ def every_read(lab, result):
     samples, seconds = lab.samples(SAMPLES), lab.options.budget * SHARE_OF_BUDGET
     clocks, routes, unreached = worker.ask("reading.pages", samples, seconds)
     clocks |= worker.ask("reading.commands", samples, seconds)
+    firsts = {name: pairs.pop(0)[0] for name, pairs in clocks.items()}
     times = {name: [wait for wait, _ in pairs] for name, pairs in clocks.items()}
     slowest = sorted(times, key=lambda name: -p95(times[name]))
     for name in slowest:
         result.add(f"`{name}`", "time", "ms", times[name])
         result.add(f"`{name}`", "p95", "ms", [p95(times[name])])
         result.add(f"`{name}`", "CPU", "ms", [cpu for _, cpu in clocks[name]])
+        result.add(f"`{name}`", "first view", "ms", [firsts[name]])
     slow = sum(p95(values) >= LIMIT_MS for values in times.values())
     figure = f"{number(p95(times[slowest[0]]))} ms; {len(times) - slow} of {len(times)} under"
     result.targets.append(Target("slowest p95", figure, f"under {LIMIT_MS} ms", not slow))
@@ -51,12 +53,12 @@ def _full_store(lab, total):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     worker = lab.workers("warlock", folder=folder)["warlock"]
-    _fill(worker, total, last_rounds=min(lab.size(100), total // 2))
+    _fill(worker, total, last_rounds=min(lab.size(100), total // 2), queries=lab.size(200))
     stamp.write_text(version)
     return lab.workers("warlock", folder=folder)["warlock"]
 
 
-def _fill(worker, total, last_rounds):
+def _fill(worker, total, last_rounds, queries):
     """Made-up records of two weeks, then real ones. The newest are a job, a long chat and a crowded request."""
     inputs, conversations = Inputs(), total // 10 // ROUNDS
 
@@ -68,5 +70,5 @@ def _fill(worker, total, last_rounds):
         worker.ask("work.chat", [conversation(ROUNDS) for _ in range(min(BLOCK, conversations - done))])
     worker.ask("site.command", "reprice", 50)
     worker.ask("work.chat", [[*conversation(last_rounds - 1), tuple(inputs.call(1, 30_000))]])
-    worker.ask("site.fetch", "/everything/?first=0&queries=200&logs=20")
+    worker.ask("site.fetch", f"/everything/?first=0&queries={queries}&logs={queries // 10}")
     worker.ask("site.flush")

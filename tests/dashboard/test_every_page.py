@@ -21,7 +21,7 @@ from tests.transcript.sample import hold_sample
 from tests.transcript.tab.reading import Page
 
 AS_SHOWN = AWKWARD.rstrip("w").replace("\x1b", "␛").replace("\u202e", "⟨U+202E⟩")
-NOT_PAGES = re.compile(r"\^?(api|static|v1)/|.*/(curl|text|preview|explain)$")
+NOT_PAGES = re.compile(r"\^?(api|static|v1)/|.*/(curl|text|preview|explain|prepare)$")
 VISITS_PER_SHAPE = 8
 OPEN_ALL = "folds => folds.map(fold => fold.open = true).length"
 OVERFLOWING = (
@@ -126,6 +126,7 @@ def test_recorded_text_stays_text_on_every_page(server, full_pages):
         f"/ai/spans?{urlencode({'run': AWKWARD})}",
         f"{request}/rows",
         f"/traces/-/messages?call={last_call}&stop=2",
+        f"/traces/-/tokens?call={last_call}",
     ]
     visited = set()
     for path, page in crawl(server, [*full_pages, *only_for_big_records]):

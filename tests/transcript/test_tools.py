@@ -4,6 +4,8 @@ import traces
 from devtools.recording import record
 from example.provider import Answer, ToolCall
 from tests.transcript.chats import WEATHER, calls, endings, items, only_conversation
+from tests.transcript.tab.reading import transcript
+from traces.transcript import cards
 
 ASKS = Answer("", tool_calls=[ToolCall("weather", {"city": "Oslo"})])
 
@@ -94,6 +96,16 @@ def waiting_for(warlock):
     conversation = only_conversation(warlock)
     assert conversation.get("waitingFor") == items(conversation, "turn-started")[-1].get("waitingFor")
     return conversation.get("waitingFor")
+
+
+def test_a_turn_that_has_long_had_no_news_no_longer_reads_as_waiting(warlock, chat, monkeypatch):
+    with record("task", "ask"):
+        traces.consent(chat().say("Weather?", ASKS).id, "requested")
+    assert "waiting for consent" in transcript(warlock).text and "idle" not in only_conversation(warlock)
+    monkeypatch.setattr(cards, "IDLE_AFTER_S", 0)
+    conversation, page = only_conversation(warlock), transcript(warlock).text
+    assert conversation["idle"] and items(conversation, "turn-started")[0]["idle"]
+    assert page.count("no consent came") == 2 and "waiting" not in page
 
 
 def test_an_open_turn_says_what_it_waits_for_and_goes_on_in_a_later_job(warlock, chat):

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from devtools.views.conversations.diffs import word_diff
-from devtools.views.filters import pluralize, pretty_json
+from devtools.views.filters import pretty_json
+from devtools.views.wording import counted
 from traces.transcript.showing import Json
 
 MAX_BADGES = 6
@@ -42,7 +43,7 @@ def _named(change: Json) -> Json:
     label, tone = _KINDS.get(change["kind"], (change["kind"], "info"))
     subject = change.get("name")
     if "count" in change:
-        subject = f"{change['count']:,} message{pluralize(change['count'])}"
+        subject = counted(change["count"], "message")
     elif "index" in change:
         subject = f"message {change['index'] + 1}"
     return {"label": label, "tone": tone, "subject": subject}

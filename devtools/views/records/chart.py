@@ -9,9 +9,9 @@ from devtools.views.ai.spans import SpanChart, ms_between, row_id
 from devtools.views.findings import badge
 from devtools.views.links import href
 from devtools.views.records import labels
-from devtools.views.records.text import one_line
 from devtools.views.records.tree import Node, flatten
 from devtools.views.waterfall import MIN_BAR_PERCENT, Axis, Bar, Row
+from devtools.views.wording import one_line
 from traces.runs.summary import span_json
 from traces.store import runs
 from traces.store.requests import Json

@@ -9,8 +9,8 @@ from devtools.views.links import here, href
 from devtools.views.records import bodies, sql
 from devtools.views.records.chart import MAX_RUNS, RecordChart
 from devtools.views.records.labels import PANELS, raised_at
-from devtools.views.records.text import counted
 from devtools.views.records.toolbar import KIND
+from devtools.views.wording import counted
 from traces.store import requests
 from traces.store.request_filters import RecordFilter, route_name
 from traces.store.requests import Json

@@ -6,9 +6,9 @@ from devtools.views import params
 from devtools.views.links import here, href
 from devtools.views.records import toolbar
 from devtools.views.records.labels import level_tone
-from devtools.views.records.text import one_line
 from devtools.views.request_api import LEVELS, log_filter, record_filter
 from devtools.views.responses import render
+from devtools.views.wording import one_line
 from traces.store import request_feeds
 from traces.store.request_filters import route_name
 from traces.store.requests import Json

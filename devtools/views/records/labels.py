@@ -8,7 +8,7 @@ from devtools.copies.sql import SLOW_S
 from devtools.views.filters import duration
 from devtools.views.marks import HTTP_TONES
 from devtools.views.records import sql
-from devtools.views.records.text import counted, one_line
+from devtools.views.wording import counted, one_line
 from traces.store.requests import Json
 
 Badge = tuple[str, str]

@@ -13,7 +13,7 @@ from sqlparse import lexer, tokens
 from sqlparse.exceptions import SQLParseError
 
 from devtools.views.legible import legible
-from devtools.views.records.text import one_line
+from devtools.views.wording import one_line
 from traces.store.requests import Json
 
 # sqlparse's time grows with the length times the number of groups. These bound both.

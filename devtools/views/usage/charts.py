@@ -7,6 +7,7 @@ from typing import Any
 from devtools.views import filters
 from devtools.views.ai.figures import COST_PARTS
 from devtools.views.usage.plot import Plot, Scale, Series, bars, lines
+from devtools.views.wording import counted
 
 Figures = Mapping[str, Any]
 
@@ -68,10 +69,6 @@ def draw(total: Figures, intervals: Sequence[Figures]) -> list[Chart]:
         _times("latency", "Run latency", "run", total, intervals),
         _times("timeToFirstToken", "Time to first token", "streamed call", total, intervals),
     ]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _each(intervals: Sequence[Figures], describe: Callable[[Figures], str]) -> list[str]:

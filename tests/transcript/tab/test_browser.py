@@ -111,13 +111,10 @@ def test_an_export_can_be_imported_and_a_bad_file_is_explained(page, server, cha
 
 
 @pytest.mark.parametrize("address", ["/traces/{id}", "/calls/{span}", "/traces?sessionId=s"])
-def test_an_open_conversation_leaves_the_screen_when_it_is_deleted(
-    page, server, chat, warlock, console_errors, address
-):
+def test_an_open_conversation_leaves_the_screen_when_it_is_deleted(page, server, chat, warlock, address):
     converse(chat(), [1])
     visit(page, server, address.format(id=only_conversation(warlock)["id"], span=span_ids(warlock)[0]))
     expect(page.locator("main")).to_contain_text("Question 1")
     retention.delete_content()
     expect(page.locator("main .empty")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text("Question 1")
-    console_errors[:] = [error for error in console_errors if "404" not in error]

@@ -150,6 +150,10 @@ def test_a_long_conversation_has_pages_and_a_session_opens_on_the_last(warlock, 
     assert "call-41" not in ids
     assert {"call-122", "row-121", "rows-1", "earlier"} <= set(last_call(warlock).values("id"))
     assert "call-122" in follow(client, warlock.fetch("/traces", sessionId=" s ")["Location"]).values("id")
+    opened = last_call(warlock)
+    assert "243 sent" in opened.text and "Where the tokens go" not in opened.text
+    [shares] = [url for url in opened.values("data-load") if "/tokens?" in url]
+    assert "Where the tokens go" in follow(client, shares).text
 
 
 def test_an_import_shows_unknown_events_and_brings_no_links(warlock, chat, client):
