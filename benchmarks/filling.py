@@ -1,6 +1,6 @@
 """Fills a store with made-up runs and requests: python -m benchmarks.filling FOLDER RUNS [REQUESTS]
 
-`fill` writes to an empty store through the store's own write path, so Django must be set up first, with a high enough MAX_REQUESTS.
+`fill` writes to an empty store, so Django must be set up first, with a high enough MAX_REQUESTS.
 """
 
 import itertools
