@@ -11,7 +11,7 @@ from traces.store import retention
 from traces.store.log import pruning, rows
 from traces.store.log.conversations import counts
 
-TABLES = ("events", "body", "bundle", "holding", "import", "conversation", "link", "passage", "mention")
+TABLES = ("events", "body", "bundle", "holding", "import", "conversation", "link", "chunk")
 
 
 def titles(warlock):

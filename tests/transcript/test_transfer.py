@@ -187,8 +187,7 @@ def test_every_index_is_rebuilt_from_the_log(warlock, exported, chat):
         columns = {
             "conversation": "id, session_id, is_imported, is_single, trace_count, touched_at, data",
             "link": "key, conversation, call",
-            "mention": "conversation, hash, call, kind, at",
-            "passage": "hash, text",
+            "chunk": "oldest, newest, texts, mentions",
         }
         return read, {
             table: sorted(rows.select(f"SELECT {names} FROM warlock_{table}"))
