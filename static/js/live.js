@@ -108,8 +108,8 @@ subscribe();
 showState();
 document.addEventListener("warlock:updated", subscribe);
 document.addEventListener("visibilitychange", refresh);
-// A killed process announces nothing, so a region with work in flight also asks now and then.
-setInterval(markStale, RECHECK_MS, (region) => region.querySelector("[data-elapsed]"));
+// A killed process announces nothing, nor does indexing, so a region with work in flight also asks now and then.
+setInterval(markStale, RECHECK_MS, (region) => region.querySelector("[data-elapsed], [data-unfinished]"));
 addEventListener("pagehide", () => worker.postMessage(null));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 

@@ -11,16 +11,12 @@ from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.requests import Log, Mail
 from traces.store.request_filters import RecordFilter, given
-from traces.store.requests import Json, summaries, total
+from traces.store.requests import Json, summaries
 
 LOGGERS_FROM_NEWEST = 5000
 ROUTES_FROM_NEWEST = 10_000
 
 _OWNER_KEYS = ("id", "kind", "name", "method", "path", "status")
-_ROUTE_COLUMNS = (
-    *("method", "route", "duration", "status", "query_count", "run_count"),
-    *("cost", "cost_partial", "usage_unreported", "finding_kinds", "run_finding_kinds"),
-)
 # A row for each request would take most of the time, and set off the garbage collector in the app's process.
 _BY_ROUTE = """
     SELECT method, route, {joined}(CAST(CAST(duration * 1000 + 0.4 AS BIGINT) AS TEXT), ','),
@@ -28,7 +24,7 @@ _BY_ROUTE = """
         SUM(query_count), MAX(query_count), SUM(run_count), SUM(cost), COUNT(*) FILTER (WHERE cost_partial),
         COUNT(*) FILTER (WHERE run_count > 0 AND usage_unreported IS NULL),
         {joined}(finding_kinds || run_finding_kinds, '')
-    FROM ({newest}) newest GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
+    FROM warlock_record WHERE seq IN ({newest}) GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
 """
 
 
@@ -64,9 +60,11 @@ class LogFilter:
 def logs(where: LogFilter, limit: int = 200, offset: int = 0) -> Json:
     """`{total, logs}`, newest first, each with its `record`."""
     with session():
-        rows = where.rows().order_by("-at").values_list("seq", "data", "message")[offset : offset + limit]
+        total = where.rows().count()
+        end = max(min(offset + limit, total), offset)  # The search can stop at the last match.
+        rows = where.rows().order_by("-at").values_list("seq", "data", "message")[offset:end]
         found = [(seq, loads(data) | {"message": message}) for seq, data, message in rows]
-        return {"total": total(len(found), limit, offset, where.rows().count), "logs": _with_owners(found)}
+        return {"total": total, "logs": _with_owners(found)}
 
 
 def loggers() -> list[str]:
@@ -97,7 +95,7 @@ def _with_owners(entries: list[tuple[int, Json]]) -> list[Json]:
 def routes(where: RecordFilter) -> Json:
     """`{total, counted, routes}`: figures by method and route over the newest requests, busiest first."""
     with session() as connection, connection.cursor() as cursor:
-        newest = where.newest_first()[:ROUTES_FROM_NEWEST].values(*_ROUTE_COLUMNS)
+        newest = where.newest_first(thousands=True).values("seq")[:ROUTES_FROM_NEWEST]
         inner, values = newest.query.get_compiler(connection=connection, elide_empty=False).as_sql()
         joined = "group_concat" if connection.vendor == "sqlite" else "string_agg"
         cursor.execute(_BY_ROUTE.format(joined=joined, newest=inner), values)

@@ -1,20 +1,29 @@
 """Which requests or jobs a list asks for, and the quickest way to count and find them."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from django.db.models import Count as RowCount
 from django.db.models import Q, QuerySet, Sum, TextField, Value
 from django.db.models.expressions import RawSQL
 
 from traces.store.batch import storable
 from traces.store.connection import session
-from traces.store.models.requests import KindCount, NameCount, Record
+from traces.store.models.requests import Count, KindCount, NameCount, Record
 
 ANY_FINDING = "any"
 NO_ROUTE = "(no route)"
+RARE_SHARE = 0.1
 MAX_MERGED_KEYS = (
     2000  # With more kinds or names than this, matches are not rare, and a walk by time finds them.
 )
+
+
+class _Tally(NamedTuple):
+    counts: QuerySet[Any]  # the kinds or the names that match
+    keys: int
+    records: int
 
 
 @dataclass(frozen=True)
@@ -36,30 +45,35 @@ class RecordFilter:
 
     def count(self) -> int:
         with session():
-            if _are_counted() and not (self._by_id() or self._by_time() or (self.text and self._by_kind())):
-                return int(self._counts().aggregate(all=Sum("total"))["all"] or 0)
+            if not (self._by_id() or self._by_time() or (self.text and self._by_kind())) and _are_counted():
+                return self._tally(NameCount if self.text else KindCount).records
             return self._rows().count()
 
-    def newest_first(self) -> QuerySet[Any]:
-        """Needs a session."""
-        return self._rows().order_by("-started_at", "-seq")
+    def newest_first(self, *, thousands: bool = False) -> QuerySet[Any]:
+        """Needs a session. `thousands` of common rows are found sooner by time than by merging their kinds."""
+        rare = RecordFilter(self.background).count() * RARE_SHARE if thousands else math.inf
+        return self._rows(rare).order_by("-started_at", "-seq")
 
-    def _rows(self) -> QuerySet[Any]:
+    def _rows(self, rare: float = math.inf) -> QuerySet[Any]:
         """Only one index is left open to SQLite, which has no statistics. None serves a bare boolean."""
+        conditions = {KindCount: self._by_kind(), NameCount: self._by_name()}
         rows: QuerySet[Any] = Record.objects.filter(self._by_id(), self._by_time())
         if self._by_id():
-            return rows.filter(self._by_kind(), self._by_name(), background=self.background)
-        if (self.text or self._by_kind()) and _are_counted():
-            counts = self._counts()
-            if not counts[MAX_MERGED_KEYS:].exists():
-                rows = rows.alias(key=RawSQL(counts.model.KEY, [], TextField()))
-                return rows.filter(self._by_kind() if self.text else Q(), key__in=counts.values("key"))
-        return rows.filter(self._by_kind(), self._by_name(), background=Value(self.background))
+            return rows.filter(*conditions.values(), background=self.background)
+        tallies = [
+            self._tally(table) for table, condition in conditions.items() if condition and _are_counted()
+        ]
+        if few := [tally for tally in tallies if tally.keys <= MAX_MERGED_KEYS and tally.records <= rare]:
+            counts = min(few, key=lambda tally: tally.records).counts
+            del conditions[counts.model]
+            rows = rows.alias(key=RawSQL(counts.model.KEY, [], TextField()))
+            return rows.filter(*conditions.values(), key__in=counts.values("key"))
+        return rows.filter(*conditions.values(), background=Value(self.background))
 
-    def _counts(self) -> QuerySet[Any]:
-        table, condition = (NameCount, self._by_name()) if self.text else (KindCount, self._by_kind())
-        counts: QuerySet[Any] = table.objects.filter(condition, background=self.background)
-        return counts
+    def _tally(self, table: type[Count]) -> _Tally:
+        condition = self._by_name() if table is NameCount else self._by_kind()
+        counts = table.objects.filter(condition, background=self.background)
+        return _Tally(counts, **counts.aggregate(keys=RowCount("*"), records=Sum("total", default=0)))
 
     def _by_id(self) -> Q:
         wanted = self.request_id

@@ -1,6 +1,6 @@
 """Reads requests and background jobs, in the JSON API's shapes. Each function may raise `StoreUnavailable`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from traces.formats.jsontext import loads
@@ -19,11 +19,6 @@ PANELS = ("queries", "logs", "cache", "mails", "templates", "http")
 MAX_RUN_FINDINGS = 100
 
 
-def total(found: int, limit: int, offset: int, count_all: Callable[[], int]) -> int:
-    """How many rows match in all. A page that is not full says so without a second scan."""
-    return offset + found if found < limit and (found or not offset) else count_all()
-
-
 def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json]:
     """Newest first."""
     with session():
@@ -37,9 +32,10 @@ def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json
 
 
 def page(where: RecordFilter, limit: int = 200, offset: int = 0) -> tuple[int, list[Json]]:
-    """How many match, and the `listing`."""
+    """How many match, and the `listing`. A page that is not full gives the count for nothing."""
     found = listing(where, limit, offset)
-    return total(len(found), limit, offset, where.count), found
+    is_last_page = len(found) < limit and (found or not offset)
+    return offset + len(found) if is_last_page else where.count(), found
 
 
 def summaries(seqs: Iterable[int]) -> dict[int, Json]:

@@ -22,7 +22,8 @@ class Damaged(Exception):
 
 
 def exposure(log: Log, call: Call, limit: int | None = None) -> Json:
-    shown = outline(log, call, limit) | {"messages": listed.show(log, listed.sent(log, call), limit)}
+    shown = outline(log, call, limit)
+    shown["messages"] = listed.show(log, listed.sent(log, call), limit)
     if "serverHeld" in shown:
         shown["serverHeld"]["messages"] = listed.show(log, listed.held(log, call), limit)
     return shown
