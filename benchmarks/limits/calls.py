@@ -78,7 +78,7 @@ def response_values(app, size):
     return marked(call(app, None, [start, b"[]," * size, b"[]", end]), INCOMPLETE)
 
 
-@probes.limited("Nesting in a message or a tool", past=1000, quick=True)
+@probes.limited("Nesting in a message or a tool", past=400, quick=True)
 def nesting(app, size):
     tool = {"type": "function", "function": {"name": "deep", "parameters": {"items": "@"}}}
     return marked(call(app, request_of(tools=[tool]).replace(b'"@"', b"[" * size + b"]" * size)), '"[[')
