@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 
 from benchmarks.inputs import Inputs
 
-STEP = 50
+# A step is sent with no pause, as no provider would allow, so its requests must fit in Warlock's queue.
+MESSAGES_PER_STEP = 80_000
+MAX_STEP = 50
 MAX_PEER_BYTES = 2 * 10**9
 
 
@@ -14,9 +16,10 @@ def conversation(lab, result):
     workers = lab.workers("warlock", "mlflow")
     inputs, sent, sizes = Inputs(), defaultdict(Counter), defaultdict(dict)
     going = dict(workers)
-    for done in range(0, rounds, STEP):
+    size = min(max(MESSAGES_PER_STEP // (2 * rounds), 1), MAX_STEP)
+    for done in range(0, rounds, size):
         step = [
-            tuple(inputs.call(1, characters=400, answer_words=150)) for _ in range(min(STEP, rounds - done))
+            tuple(inputs.call(1, characters=400, answer_words=150)) for _ in range(min(size, rounds - done))
         ]
         made = inputs.tally()
         for tool, worker in going.items():
