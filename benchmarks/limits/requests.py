@@ -12,7 +12,7 @@ MORE = " more"
 TRUNCATED = '"truncated":true'
 
 
-@probes.limited("Entries in a panel", past=20, quick=True)
+@probes.limited("Entries in a panel", past=20)
 def queries(app, size):
     return marked(app.record(f"/act/queries/{size}"), '"dropped"')
 
@@ -32,7 +32,7 @@ def body(app, size):
     return marked(app.record("/echo", json.dumps({"note": "token " * (size // 6)}).encode()), TRUNCATED)
 
 
-@probes.limited(BODY, past=400, quick=True)
+@probes.limited(BODY, past=400)
 def nested_body(app, size):
     return marked(
         app.record("/echo", b'{"token":' + b"[" * (size // 2) + b"]" * (size // 2) + b"}"), TRUNCATED
@@ -46,12 +46,12 @@ def compressed_body(app, size):
     return marked(app.record("/echo", gzip.compress(b"x" * piece) * (size // piece), headers), TRUNCATED)
 
 
-@probes.limited(BODY, past=20, quick=True)
+@probes.limited(BODY, past=20)
 def streamed_body(app, size):
     return marked(app.record(f"/stream/{size}"), TRUNCATED)
 
 
-@probes.limited("Fields, and uploads, of a form", past=10, quick=True)
+@probes.limited("Fields, and uploads, of a form", past=10)
 def form_fields(app, size):
     field = b'--edge\r\nContent-Disposition: form-data; name="f%d"\r\n\r\nvalue\r\n'
     sent = b"".join(field % number for number in range(size)) + b"--edge--\r\n"
@@ -65,7 +65,7 @@ def header(app, size):
     return marked(app.record("/echo", None, {"X-Note": "x" * size}), MORE)
 
 
-@probes.limited("A header, or the query string", past=8, quick=True)
+@probes.limited("A header, or the query string", past=8)
 def query_string(app, size):
     return marked(app.record(f"/echo?{'a=b&' * (size // 4)}"), MORE)
 
@@ -76,12 +76,12 @@ def client_id(app, size):
     return marked(record["clientRequestId"], "…")
 
 
-@probes.limited("An SQL statement", past=200, quick=True)
+@probes.limited("An SQL statement", past=200)
 def statement(app, size):
     return marked(app.record(f"/act/statement/{size}"), '"sqlTruncated"')
 
 
-@probes.limited("Parameters of a statement", past=30, quick=True)
+@probes.limited("Parameters of a statement", past=30)
 def parameters(app, size):
     return marked(app.record(f"/act/parameters/{size}"), '"droppedParams"')
 
@@ -117,7 +117,7 @@ def mail_addresses(app, size):
     return marked(app.record(f"/act/addresses/{size}"), MORE)
 
 
-@probes.limited("Frames of a traceback", past=100, quick=True)
+@probes.limited("Frames of a traceback", past=100)
 def frames(app, size):
     return marked(app.record(f"/act/frames/{size}"), '"droppedFrames"')
 

@@ -24,7 +24,7 @@ def number(value: object) -> str:
 def tokens(value: object) -> str:
     """Exact below a million, then 1.23M."""
     if isinstance(value, NUMBER) and value >= 1_000_000:
-        return f"{value / 1_000_000:,.2f}M"
+        return f"{Decimal(value) / 1_000_000:,.2f}M"  # An import's figure may be past any float.
     return number(value)
 
 

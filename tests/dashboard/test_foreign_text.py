@@ -98,8 +98,9 @@ def test_it_stays_text_on_pages_in_a_browser_and_in_the_terminal(conversations, 
     ]
     for path, found in crawl(server, starts):
         assert "injected" not in found.values("class"), path
+        assert path not in starts or AS_SHOWN in found.written, path
         assert not re.search("injected>14|[\x1b\u202e]", found.written), path
-    for path in starts:
+    for path in starts[: len(conversations)]:
         page.goto(server.dashboard + path)
         page.locator("main details").evaluate_all(OPEN_ALL)
         assert AS_SHOWN in page.locator("main").text_content(), path

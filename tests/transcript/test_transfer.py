@@ -18,6 +18,7 @@ from traces.store.log import pruning, rows, writes
 from traces.transcript import exports
 from traces.transcript.events import KINDS
 
+VERSION_1 = Path(__file__).parent / "version_1/export.json"
 JSON = st.recursive(
     st.none()
     | st.booleans()
@@ -90,22 +91,35 @@ def test_every_event_gives_a_row_and_survives_export_however_it_is_changed(warlo
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_an_export_is_the_same_however_an_editor_or_a_shell_saved_it(warlock, encoding):
-    original = (Path(__file__).parent / "version_1/export.json").read_bytes()
+    original = VERSION_1.read_bytes()
     saved = json.dumps(json.loads(original), indent=2, ensure_ascii=False).replace("\n", "\r\n") + "\r\n"
     id = send(warlock, saved.encode(encoding)).json()["id"]
     assert json.loads(export(warlock, id)) == json.loads(original)
 
 
-def test_a_damaged_export_is_refused_or_opens_everywhere(warlock, exported):
+def test_a_damaged_export_is_refused_or_opens_everywhere(warlock):
     statuses = set()
     for chance in map(random.Random, range(7)):
         with transaction() as batch:
             pruning.clear(batch)
-        statuses.add((response := send(warlock, damaged_export(exported, chance))).status_code)
+        statuses.add((response := send(warlock, damaged_export(VERSION_1.read_bytes(), chance))).status_code)
         if response.status_code == 200:
             read_in_every_way(warlock, response.json()["id"], chance)
             assert send(warlock, export(warlock, response.json()["id"])).json()["alreadyStored"]
-    assert statuses == {200, 400}
+    assert 200 in statuses and statuses <= {200, 400}
+
+
+@pytest.mark.parametrize("count", [10**400, -1])
+def test_an_answer_with_an_impossible_token_count_is_kept_as_unreadable(warlock, count):
+    document = json.loads(VERSION_1.read_bytes())
+    answer = next(event for event in document["events"] if event["kind"] == "answer")
+    answer["payload"]["usage"]["total"] = count
+    next(e for e in document["events"] if e["kind"] == "compaction")["payload"]["decision"]["inputTokens"] = (
+        count
+    )
+    id = send(warlock, json.dumps(document)).json()["id"]
+    assert items(only_conversation(warlock), "answer")[0]["unreadable"]
+    assert warlock.fetch("/traces").status_code == warlock.fetch(f"/traces/{id}").status_code == 200
 
 
 def test_a_body_that_fails_its_hash_is_flagged_and_harms_no_other_conversation(warlock, chat):

@@ -1,6 +1,7 @@
 """The events of a model trace. Content is in bodies, which events name by hash. See docs/export-format.md."""
 
 from contextlib import suppress
+from operator import attrgetter
 from typing import Annotated, Any, NamedTuple, Union
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec import Meta, Raw, Struct
 
 from traces.formats.jsontext import REFUSALS, dumps, loads
 from traces.formats.neutral import Error
-from traces.runs.usage import Usage
+from traces.runs.usage import COUNTS, Usage
 from traces.shapes import Decision, Status
 
 Time = Annotated[float, Meta(ge=0, le=1e11)]
@@ -160,6 +161,7 @@ class _Envelope(Struct):
     at: Time | None = None
 
 
+_counts = attrgetter(*COUNTS)
 _decode_envelope = msgspec.json.Decoder(_Envelope).decode
 _DECODERS = {kind: msgspec.json.Decoder(payload).decode for payload, kind in KINDS.items()}
 
@@ -212,11 +214,15 @@ def _decode(data: bytes) -> Event:
 
 
 def _is_plausible(payload: Payload) -> bool:
-    """A cost such as NaN would break every total."""
-    if type(payload) is Answered and payload.usage and payload.usage.cost:
-        for share in msgspec.structs.astuple(payload.usage.cost):
-            if share is not None and not (share.is_finite() and share.adjusted() < 12):
-                return False
+    """A cost such as NaN, or a count past any float, would break every total and every list that shows it."""
+    if type(payload) is not Answered or not (usage := payload.usage):
+        return True
+    for count in _counts(usage):
+        if count and not 0 < count < 2**53:
+            return False
+    for share in msgspec.structs.astuple(usage.cost) if usage.cost else ():
+        if share is not None and not (share.is_finite() and share.adjusted() < 12):
+            return False
     return True
 
 
