@@ -21,6 +21,7 @@ LINKS_FOR_A_ROUTE = 3
 # Filters, and routes that no page links to. A route that neither these nor a link reaches fails the row's check.
 ASKED = """
 ai?status=failed ai?model=gpt-4o ai?requestId={request} ai?run={large_run} ai?offset={deep}
+ai/spans?run={large_run}
 api/ai?status=failed api/ai?model=gpt-4o api/ai?requestId={request} api/ai?offset={deep} api/ai/runs/{large_run}
 requests?path=every requests?finding=any requests?status=5xx requests/{large_request}
 requests/{large_request}/exception requests/{large_request}/curl requests/{large_request}/rows

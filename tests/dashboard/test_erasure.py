@@ -5,6 +5,7 @@ import threading
 from contextlib import closing
 
 import pytest
+import zstandard
 
 import traces
 from example.provider import Answer, ToolCall, error
@@ -15,6 +16,7 @@ from tests.support.waiting import eventually
 from traces.runs.records import TEXT_NOT_KEPT
 from traces.store import erasure
 from traces.store.backend import FILE_NAME
+from traces.store.log import rows
 
 CONTENT = [
     "prompt",
@@ -33,8 +35,10 @@ FORM = "application/x-www-form-urlencoded"
 
 
 def left_in(folder):
-    """Which of the texts that /marked/ scatters are in the files."""
+    """Which of the texts that /marked/ scatters are in the files, plain or compressed."""
     stored = b"".join(file.read_bytes() for file in folder.iterdir())
+    frames = [zstandard.FRAME_HEADER + rest[:4096] for rest in stored.split(zstandard.FRAME_HEADER)[1:]]
+    stored += b"".join(filter(None, map(rows.unpack, frames)))
     return [name for name in (*CONTENT, *QUOTED) if f"zq-{name}".encode() in stored]
 
 
@@ -65,7 +69,7 @@ def scatter(provider, db):
 def record(scatter, client, warlock):
     def record():
         response = scatter(lambda url, headers: client.post(url, "zq-upload", "text/plain", headers=headers))
-        warlock.get("/api/search", q="zq")  # Search keeps a copy of its own, which is not compressed.
+        warlock.get("/api/search", q="zq")  # Search keeps a copy of its own.
         return response["X-Request-ID"]
 
     return record
