@@ -24,7 +24,8 @@ _BY_ROUTE = """
         SUM(query_count), MAX(query_count), SUM(run_count), SUM(cost), COUNT(*) FILTER (WHERE cost_partial),
         COUNT(*) FILTER (WHERE run_count > 0 AND usage_unreported IS NULL),
         {joined}(finding_kinds || run_finding_kinds, '')
-    FROM warlock_record WHERE seq IN ({newest}) GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
+    FROM ({newest}) newest JOIN warlock_record USING (seq)
+    GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
 """
 
 

@@ -68,7 +68,7 @@ def _newest_first(deadline: float) -> Iterator[tuple[bytes, Callable[[], list[tu
         if newest < upper and not is_full:
             continue  # It is made again, with the rows above it.
         while newest < upper and (made := _make(newest + 1, upper, shown, deadline)):
-            yield made.grams, [(made.texts, made.mentions)].copy
+            yield made.grams, functools.partial(list, [(made.texts, made.mentions)])
             upper = made.oldest - 1
         if grams:
             statement = "SELECT texts, mentions FROM warlock_chunk WHERE oldest = %s AND newest = %s"
