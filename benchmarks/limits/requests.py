@@ -117,6 +117,11 @@ def mail_addresses(app, size):
     return marked(app.record(f"/act/addresses/{size}"), MORE)
 
 
+@probes.limited("Addresses in a mail's field, and its attachments", past=5, quick=True)
+def mail_attachments(app, size):
+    return marked(app.record(f"/act/attachments/{size}"), '"droppedAttachments"')
+
+
 @probes.limited("Frames of a traceback", past=100)
 def frames(app, size):
     return marked(app.record(f"/act/frames/{size}"), '"droppedFrames"')
@@ -124,7 +129,7 @@ def frames(app, size):
 
 @probes.limited("Causes and members of an exception", past=1000, quick=True)
 def causes(app, size):
-    return WHOLE if "cause 0." in app.record(f"/act/causes/{size}") else CUT
+    return marked(app.record(f"/act/causes/{size}"), '"moreRelated"')
 
 
 def _status(answer, refusal):

@@ -18,6 +18,7 @@ class Raised(NamedTuple):
     frames: list[tuple[str, int, str]]
     frame_count: int
     related: list["Raised"]
+    has_more_related: bool = False
 
 
 def copy_exception(error: BaseException) -> Raised:
@@ -29,7 +30,7 @@ def copy_exception(error: BaseException) -> Raised:
             seen.add(id(other))
             first.related.append(_copy(relation, other))
             waiting.extend(_relatives(other))
-    return first
+    return first._replace(has_more_related=any(id(other) not in seen for _, other in waiting))
 
 
 def _copy(relation: str | None, error: BaseException) -> Raised:
@@ -45,4 +46,4 @@ def _relatives(error: BaseException) -> Iterator[tuple[str, BaseException]]:
     elif error.__context__ is not None and not error.__suppress_context__:
         yield "context", error.__context__
     if isinstance(error, BaseExceptionGroup):
-        yield from (("member", member) for member in error.exceptions[:MAX_RELATED])
+        yield from (("member", member) for member in error.exceptions[: MAX_RELATED + 1])

@@ -65,6 +65,7 @@ def exception_json(raised: Raised, secrets: Secrets) -> Json:
             "frames": [_frame(*frame, secrets) for frame in raised.frames],
             "droppedFrames": raised.frame_count - len(raised.frames) or None,
             "related": [exception_json(other, secrets) for other in raised.related] or None,
+            "moreRelated": raised.has_more_related or None,
         }
     )
 

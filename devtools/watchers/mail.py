@@ -73,6 +73,7 @@ def _copy(message: Any) -> dict[str, Any] | None:
         "replyTo": _addresses(message.reply_to),
         "headers": snapshot(message.extra_headers, MAX_LISTED),
         "attachments": [_attachment(attachment) for attachment in message.attachments[:MAX_LISTED]],
+        "droppedAttachments": max(len(message.attachments) - MAX_LISTED, 0) or None,
         "text": _text(versions.get("text/plain"), MAX_TEXT),
         "html": _text(versions.get("text/html"), MAX_TEXT),
     }

@@ -3,7 +3,7 @@
 import logging
 
 from django.core.cache import cache
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage, send_mail
 from django.db import connection
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
@@ -39,7 +39,7 @@ def _descend(frames):
 def _raise_causes(count):
     error = None
     for number in range(count + 1):
-        cause, error = error, LookupError(f"cause {number}.")
+        cause, error = error, LookupError(number)
         error.__cause__ = cause
     raise error
 
@@ -62,6 +62,9 @@ ACTS = {
     "keys": lambda size: cache.get_many([f"price:{number}" for number in range(size)]),
     "mail": lambda size: _mail("<p>x " * (size // 5), 1),
     "addresses": lambda size: _mail("Hello", size),
+    "attachments": lambda size: EmailMessage(
+        to=["ada@example.com"], attachments=[("a.txt", "a", None)] * size
+    ).send(),
     "frames": lambda size: _log_failure(_descend, size),
     "causes": lambda size: _log_failure(_raise_causes, size),
 }
