@@ -100,7 +100,7 @@ def bodies(app, size):
     return imported(app, export)
 
 
-@probes.limited("Commas and opening brackets in an import", past=8)
+@probes.limited("Commas and opening brackets in an import, outside its bodies", past=8)
 def values(app, size):
     return imported(app, _with_payload(b"[%b[]]" % (b"[]," * (size // 2))))
 

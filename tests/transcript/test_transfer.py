@@ -218,3 +218,12 @@ def test_every_index_is_rebuilt_from_the_log(warlock, exported, chat):
     assert snapshot() == before
     talk.say("More")
     assert conversations(warlock)[-1]["callCount"] == 2
+
+
+def test_the_commas_in_what_was_recorded_do_not_keep_an_export_out(warlock, chat, monkeypatch):
+    monkeypatch.setattr(exports, "MAX_VALUES", 1000)
+    chat().say("1," * 5000)
+    exported = export(warlock, only_conversation(warlock)["id"])
+    warlock.send("DELETE", "/api/conversations")
+    assert send(warlock, json.dumps(json.loads(exported) | {"later": [1] * 5000})).status_code == 413
+    assert send(warlock, exported).status_code == 200

@@ -4,10 +4,13 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from traces.formats.jsontext import dumps, loads
+import msgspec
+
+from traces.formats.jsontext import REFUSALS, dumps, loads
 from traces.transcript import events
 from traces.transcript.chain import Chain
 from traces.transcript.redaction import mask_json
@@ -22,6 +25,7 @@ MAX_UNFOLDED_BYTES = 512 * 1024 * 1024  # A body is stored once, but shown where
 _ID = re.compile(r"[\w-]{1,64}", re.ASCII)
 _HASH = re.compile(r"[0-9a-f]{32}")
 _QUOTED_HASH = re.compile(rb'"[0-9a-f]{32}"')
+_VALUE_MARKS = ",[{"
 _WRAPPINGS = {b"\x1f\x8b": "compressed", b"PK\x03\x04": "a zip archive", b"--": "a form upload"}
 
 
@@ -38,6 +42,10 @@ class Export(NamedTuple):
     events: list[bytes]
     bodies: dict[str, bytes]
     others: dict[str, Any]  # members that this release does not know
+
+
+class _Bodies(msgspec.Struct):
+    bodies: dict[events.Hash, str]
 
 
 def read(data: bytes) -> Export:
@@ -65,17 +73,28 @@ def _too_large(limit: str) -> ImportRefused:
 def _document(data: bytes) -> Any:
     if len(data) > MAX_IMPORT_BYTES:
         raise _too_large(f"{MAX_IMPORT_BYTES >> 20} MB")
-    if sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
-        raise _too_large(f"{MAX_VALUES:,} commas and opening brackets")
     for start, wrapping in _WRAPPINGS.items():
         if data.startswith(start):
             raise ImportRefused(f"This is {wrapping}. Give the export's JSON by itself.")
     try:  # Incrementally, so that a file cut short inside a character is known for that.
-        return loads(codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data).encode())
+        data = codecs.getincrementaldecoder(json.detect_encoding(data))().decode(data).encode()
+        if _has_too_many_values(data):
+            raise _too_large(f"{MAX_VALUES:,} commas and opening brackets outside its bodies")
+        return loads(data)
     except UnicodeError:
         raise ImportRefused("This is not UTF-8 or UTF-16 text. Was it saved in another encoding?") from None
     except ValueError:
         raise ImportRefused("This is not valid JSON. Was the file cut short?") from None
+
+
+def _has_too_many_values(data: bytes) -> bool:
+    """Those within a body do not count: it is one text, and whatever was recorded must come back in."""
+    count = sum(data.count(mark.encode()) for mark in _VALUE_MARKS)
+    if count > MAX_VALUES:
+        with suppress(*REFUSALS):
+            bodies = msgspec.json.decode(data, type=_Bodies).bodies.values()
+            count -= sum(body.count(mark) for body in bodies for mark in _VALUE_MARKS)
+    return count > MAX_VALUES
 
 
 def _events(given: Any) -> list[bytes]:
