@@ -227,6 +227,9 @@ def test_bodies_are_readable_and_every_cut_is_marked(warlock, page_of):
     assert '{\n  "id": 12345678901234567890.10,\n  "tags": [' in shown and "two words" in shown
     assert source(warlock, f"{page}/curl").startswith("curl ")
 
+    assert "Body No body" in read(
+        warlock, page_of("/ping/", content_type="text/plain", data=""), show="request"
+    )
     page = page_of("/timeline/raw_size/", data="x" * 200_000, content_type="text/plain")
     assert re.search("200.0 kB Cut short.*x cut here", read(warlock, page, show="request"))
     page = page_of("/timeline/upload/", data={"note": "Hi", "cv": SimpleUploadedFile("cv.pdf", b"x" * 2000)})

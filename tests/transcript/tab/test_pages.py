@@ -53,6 +53,12 @@ def test_every_kind_of_event_is_in_the_transcript(warlock, provider, openai_clie
         position = text.index(words, position)
 
 
+def test_a_call_with_no_usage_says_that_its_input_was_not_reported(warlock, provider, chat):
+    provider.queue(Answer("Hi", usage=None))
+    chat().say("Hello")
+    assert "Input tokens, not reported" in transcript(warlock).values("title")
+
+
 def test_the_model_picker_shows_one_trace(warlock, provider, openai_client):
     hold_sample(provider, openai_client)
     picked = transcript(warlock, **{"from": span_ids(warlock)[2]})
