@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from traces.spans import Span
 
 
-@functools.lru_cache(maxsize=1)
-def _sources(process_id: int) -> tuple[Iterator[int], random.Random]:
+@functools.cache
+def _sources() -> tuple[Iterator[int], random.Random]:
     """Seeded by the system once in each process. Asking it for every id would give up the GIL each time."""
     generator = random.Random()
     return itertools.count(generator.getrandbits(63)), generator
+
+
+os.register_at_fork(after_in_child=_sources.cache_clear)
 
 
 def new_id(size: int = 8) -> str:
@@ -27,7 +30,7 @@ def new_id(size: int = 8) -> str:
     Up to eight bytes count up from a random start, so that a batch adds to few pages of each index. The rest are
     random, since OpenTelemetry's samplers go by the end of a trace id.
     """
-    counter, generator = _sources(os.getpid())
+    counter, generator = _sources()
     return (next(counter).to_bytes(8) + generator.randbytes(max(size - 8, 0)))[-size:].hex()
 
 
