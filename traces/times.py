@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 
 def iso(at: float) -> str:
-    second, microseconds = divmod(round(at * 1e6), 1_000_000)
-    return f"{_iso_second(second)}.{microseconds:06}Z"
+    carry, microseconds = divmod(round(at % 1 * 1e6), 1_000_000)
+    return f"{_iso_second(int(at // 1) + carry)}.{microseconds:06}Z"
 
 
 @functools.lru_cache(maxsize=64)
