@@ -1,12 +1,13 @@
-"""Write a new format version's store and export, which every later release must open: `python -m tools.make_fixtures`.
+"""Write this release's store and export, which every later one must open: `python -m tools.make_fixtures`.
 
-Those of a version that has them are never written again.
+Those of a release that has them are never written again.
 """
 
 import gc
 import gzip
 import logging
 import tempfile
+import tomllib
 from pathlib import Path
 from types import FunctionType
 
@@ -48,9 +49,10 @@ def disguise_call_sites() -> None:
 def write(data_dir: Path) -> Path:
     from traces.store.backend import FILE_NAME
     from traces.store.connection import compact
-    from traces.store.log import conversations, transfer
+    from traces.store.log import conversations, search, transfer
 
-    fixtures = ROOT / "tests" / "transcript" / f"version_{transfer.FORMAT}"
+    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    fixtures = ROOT / "tests" / "transcript" / f"version_{transfer.FORMAT}" / release
     if fixtures.exists():
         raise SystemExit(f"{fixtures} is what a release wrote, and must stay as it is.")
     disguise_call_sites()
@@ -58,9 +60,10 @@ def write(data_dir: Path) -> Path:
         hold_sample(provider, openai.OpenAI(base_url=f"{provider.url}/v1", api_key="scripted"))
         Client().post("/orders/", {"item": "tent"}, content_type="application/json")
     traces.flush()
+    search.prepare()
     compact()
     [conversation] = conversations.listing()["conversations"]
-    fixtures.mkdir()
+    fixtures.mkdir(parents=True)
     (fixtures / "export.json").write_bytes(transfer.export(conversation["id"]) or b"")
     (fixtures / f"{FILE_NAME}.gz").write_bytes(gzip.compress((data_dir / FILE_NAME).read_bytes(), mtime=0))
     return fixtures

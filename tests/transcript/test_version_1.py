@@ -1,4 +1,4 @@
-"""A store and an export that the first release wrote. `tools/make_fixtures.py` made them."""
+"""Stores and exports from `tools/make_fixtures.py`: the first release's at the top, and later ones by name."""
 
 import gzip
 import json
@@ -14,23 +14,29 @@ from traces.store.log import conversations, rows
 from traces.store.request_filters import RecordFilter
 
 FOLDER = Path(__file__).parent / "version_1"
-EXPORT = (FOLDER / "export.json").read_bytes()
+RELEASES = sorted(file.parent for file in FOLDER.rglob("export.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
 
 
 @pytest.fixture
-def old_store(warlock, tmp_path):
+def old_store(warlock, tmp_path, release):
     (folder := tmp_path / "old").mkdir()
-    (folder / "warlock.sqlite3").write_bytes(gzip.decompress((FOLDER / "warlock.sqlite3.gz").read_bytes()))
+    (folder / "warlock.sqlite3").write_bytes(gzip.decompress((release / "warlock.sqlite3.gz").read_bytes()))
     warlock.configure(DATA_DIR=folder, DATABASE=None, TRACE_RETENTION_DAYS=36_500)
 
 
 @pytest.fixture
-def old_export(warlock):
-    warlock.send("POST", "/api/conversations/import", data=EXPORT, content_type="application/json")
+def old_export(warlock, release):
+    export = (release / "export.json").read_bytes()
+    warlock.send("POST", "/api/conversations/import", data=export, content_type="application/json")
 
 
 @pytest.mark.parametrize("source", ["old_store", "old_export"])
-def test_it_reads_as_it_did(warlock, request, source):
+def test_it_reads_as_it_did(warlock, request, release, source):
     request.getfixturevalue(source)
     conversation, (first, _, last) = only_conversation(warlock), calls(warlock)
     assert [trace["model"] for trace in conversation["traces"]] == ["gpt-a", "gpt-b"]
@@ -52,7 +58,9 @@ def test_it_reads_as_it_did(warlock, request, source):
         ],
         "tools": [WEATHER],
     }
-    assert warlock.get(f"/api/conversations/{conversation['id']}/export") == json.loads(EXPORT)
+    assert warlock.get(f"/api/conversations/{conversation['id']}/export") == json.loads(
+        (release / "export.json").read_bytes()
+    )
 
 
 def test_the_old_store_takes_new_calls(warlock, old_store, chat):
@@ -76,6 +84,7 @@ def test_the_old_store_is_counted_and_searched(warlock, old_store):
     assert warlock.get("/api/search", q="be brief")["hits"][0]["role"] == "system"
 
 
+@pytest.mark.parametrize("release", [FOLDER])
 def test_the_old_store_is_read_without_an_upgrade(warlock, old_store, monkeypatch):
     monkeypatch.setattr(conf, "role", "reader")
     assert requests.page(RecordFilter(method="GET"), 0)[0] + RecordFilter(method="POST").count() == 1
