@@ -6,6 +6,7 @@ from typing import Any
 from devtools.cli.dump import messages, setup
 from devtools.cli.dump.text import block, count, line, local_time, usage
 from devtools.views import filters
+from devtools.views.collector import fewer_collections
 from traces.store.log import conversations, rows
 from traces.transcript import exposure
 from traces.transcript.cards import call_card
@@ -16,6 +17,7 @@ Json = dict[str, Any]
 _ENVELOPE = ("kind", "event", "at")
 
 
+@fewer_collections()
 def lines(id: str) -> list[str] | None:
     """None if the conversation is not kept. Needs a session."""
     log = rows.load(id)
