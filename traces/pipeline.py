@@ -79,9 +79,7 @@ class Pipeline:
         except Refused as error:
             hint(f"Warlock did not record something: {error}")
             self._losses[str(error)] += 1
-        except (
-            BaseException
-        ) as error:  # A panic in a Rust library is no `Exception`, and would end the thread.
+        except BaseException as error:  # A Rust library's panic is no `Exception`, and would end the thread.
             self._lose(error)
         return None
 

@@ -93,3 +93,8 @@ def _postgresql(database: dict[str, Any]) -> dict[str, Any]:
         "DISABLE_SERVER_SIDE_CURSORS": True,
         "TEST": {},
     }
+
+
+def holds_bytes(connection: BaseDatabaseWrapper, column: str) -> str:
+    """The SQL condition that a binary column contains the bytes of one parameter."""
+    return f"instr({column}, %s) > 0" if connection.vendor == "sqlite" else f"position(%s in {column}) > 0"

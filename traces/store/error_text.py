@@ -3,6 +3,7 @@
 from traces.formats.jsontext import dumps
 from traces.runs.records import SpanRecord, decode_span, without_error_text
 from traces.store import erasure
+from traces.store.backend import holds_bytes
 from traces.store.batch import Batch
 from traces.store.models.reported import HeldSpan
 from traces.store.models.runs import Span
@@ -21,11 +22,11 @@ def encode(batch: Batch, span: SpanRecord) -> bytes:
 
 
 def erase(batch: Batch) -> None:
-    holds = "instr(data, %s)" if batch.connection.vendor == "sqlite" else "position(%s in data)"
+    holds = holds_bytes(batch.connection, "data")
     for table in (Span, HeldSpan):
         name = table._meta.db_table
         for seq, data in batch.sql(
-            f"SELECT seq, data FROM {name} WHERE {holds} > 0", [b'"error":'], reads=[table]
+            f"SELECT seq, data FROM {name} WHERE {holds}", [b'"error":'], reads=[table]
         ):
             bare = dumps(without_error_text(decode_span(data)))
             batch.sql(f"UPDATE {name} SET data = %s WHERE seq = %s", [bare, seq])

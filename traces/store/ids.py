@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from traces.formats.jsontext import dumps
+from traces.store.backend import holds_bytes
 from traces.store.connection import session
 from traces.store.log import rows
 from traces.store.run_writes import REPORTED_RESPONSE
@@ -70,10 +71,10 @@ def _client_request(id: str) -> Named | None:
 def _task(id: str) -> Named | None:
     """A queue's own id for a job is among the job's attributes."""
     with session() as connection:
-        holds = "instr(d.quotable, %s)" if connection.vendor == "sqlite" else "position(%s in d.quotable)"
+        holds = holds_bytes(connection, "d.quotable")
     found = rows.select(
         "SELECT r.id FROM warlock_record r JOIN warlock_detail d ON d.seq = r.seq "
-        f"WHERE r.background = %s AND {holds} > 0 ORDER BY r.seq DESC LIMIT 1",
+        f"WHERE r.background = %s AND {holds} ORDER BY r.seq DESC LIMIT 1",
         [True, b'"taskId":' + dumps(id)],
     )
     return Named("job", found[0][0]) if found else None

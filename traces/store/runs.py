@@ -18,6 +18,7 @@ from traces.runs.tree import Node, build_tree
 from traces.runs.usage import usage_json
 from traces.shapes import AiRun, Status
 from traces.store import run_blocks
+from traces.store.backend import holds_bytes
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.log.rows import select
@@ -149,8 +150,8 @@ def tree(trace_id: str) -> Node | None:
 def may_have_inferred_spans(trace_id: str) -> bool:
     """Without decoding any."""
     with session() as connection:
-        position = "instr(data, %s)" if connection.vendor == "sqlite" else "position(%s in data)"
-        statement = f"SELECT 1 FROM warlock_span WHERE trace_id = %s AND {position} > 0 LIMIT 1"
+        holds = holds_bytes(connection, "data")
+        statement = f"SELECT 1 FROM warlock_span WHERE trace_id = %s AND {holds} LIMIT 1"
         return bool(select(statement, [trace_id, b'"inferred"']))
 
 

@@ -21,8 +21,7 @@ def hold(batch: Batch, conversation: str, bodies: Mapping[str, bytes]) -> set[st
     fitting = [bytes.fromhex(hash) for hash, body in bodies.items() if MIN_BYTES <= len(body) <= MAX_BYTES]
     if not fitting:
         return set()
-    # A join, so that each is found by both columns: every conversation may hold the same prompt.
-    wanted = f"(VALUES {','.join(['(%s)'] * len(fitting))}) wanted"
+    wanted = rows.wanted_hashes(len(fitting))
     statement = (
         f"SELECT hash FROM {wanted} CROSS JOIN warlock_holding WHERE hash = column1 AND conversation = %s"
     )

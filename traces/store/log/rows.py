@@ -88,6 +88,14 @@ def held_bodies(conversation: str, hashes: Iterable[str] | None = None) -> dict[
     return {key.hex(): body for key, body in found.items()}
 
 
+def wanted_hashes(count: int) -> str:
+    """That many parameters as `wanted.column1`, to join with a conversation's holdings.
+
+    With IN, SQLite reads all of the conversation's rows, or all that hold a body which many share.
+    """
+    return f"(VALUES {','.join(['(%s)'] * count)}) wanted"
+
+
 def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, bytes | None, bytes | None]]:
     columns = "SELECT h.hash, COALESCE(h.data, b.data), h.original"
     source = "warlock_holding h LEFT JOIN warlock_body b ON b.hash = h.hash WHERE h.conversation = %s"
@@ -96,9 +104,9 @@ def _held(conversation: str, keys: set[bytes] | None) -> Iterator[tuple[bytes, b
     wanted = list(keys or ())
     for start in range(0, len(wanted), MAX_PARAMETERS):
         part = wanted[start : start + MAX_PARAMETERS]
-        # With IN, SQLite reads all of the conversation's rows, or all that hold a body which many share.
-        listed = f"(VALUES {','.join(['(%s)'] * len(part))}) wanted"
-        statement = f"{columns} FROM {listed} CROSS JOIN {source} AND h.hash = wanted.column1"
+        statement = (
+            f"{columns} FROM {wanted_hashes(len(part))} CROSS JOIN {source} AND h.hash = wanted.column1"
+        )
         yield from select(statement, [*part, conversation])
 
 

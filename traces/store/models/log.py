@@ -99,6 +99,5 @@ class Chunk(Table):
     is_full = models.BooleanField()
     grams = models.BinaryField()  # a Bloom filter
     texts = models.BinaryField()  # Zstandard: one folded text a line
-    mentions = (
-        models.BinaryField()
-    )  # Zstandard: a MessagePack list of line numbers, each with where it was shown
+    # Zstandard: a MessagePack list of line numbers, each with where it was shown
+    mentions = models.BinaryField()
