@@ -112,9 +112,10 @@ def test_closed_tabs_free_their_threads(warlock):
         def threads():
             return len(os.listdir(f"/proc/{server.pid}/task"))
 
-        for _ in range(8):
-            tabs.enter_context(server.events())
+        streams = [tabs.enter_context(server.events()) for _ in range(8)]
         assert server.http.get("/ping/").json() == {"ok": True}
+        for stream in streams:  # By now the threads that outlive the tabs have all started.
+            stream.next("request")
         while_open = threads()
         tabs.close()
         server.wait_until(lambda: threads() <= while_open - 8)

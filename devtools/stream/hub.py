@@ -10,7 +10,7 @@ import os
 import threading
 import uuid
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -32,6 +32,8 @@ class Hub:
         self._members = 0
         self._watcher: asyncio.Task[None] | None = None
         self._loop = asyncio.new_event_loop()
+        # One look at a time needs one thread. The default pool may start more when the machine is busy.
+        self._loop.set_default_executor(ThreadPoolExecutor(1, "warlock-stream"))
         threading.Thread(target=self._loop.run_forever, name="warlock-stream", daemon=True).start()
 
     def submit(self, work: Coroutine[Any, Any, None]) -> Future[None]:
