@@ -199,7 +199,7 @@ def test_deleting_waits_for_a_reader(record, warlock):
 
 def test_a_reader_that_stays_is_admitted_and_the_wipe_follows_it(record, warlock, monkeypatch):
     monkeypatch.setattr(erasure, "PATIENCE_S", 0)
-    monkeypatch.setattr(erasure, "RETRY_AFTER_S", 0)
+    monkeypatch.setattr(erasure, "RETRY_AFTER_S", 0.2)
     record()
     with database(warlock) as reader:
         reader.execute("BEGIN")
@@ -208,8 +208,21 @@ def test_a_reader_that_stays_is_admitted_and_the_wipe_follows_it(record, warlock
         assert page.status_code == 503 and b"may still be in" in page.content
         assert warlock.get("/api/settings")["store"]["wipePending"]
         reader.execute("COMMIT")
-        eventually(lambda: warlock.fetch("/") and not warlock.get("/api/settings")["store"]["wipePending"])
-        assert left_in(warlock.data_dir) == []
+        eventually(lambda: left_in(warlock.data_dir) == [])  # with no request, and nothing to record
+    assert not warlock.get("/api/settings")["store"]["wipePending"]
+
+
+def test_a_blocked_wipe_does_not_delay_that_of_a_later_deletion(record, warlock):
+    record()
+    with database(warlock) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM warlock_body").fetchall()
+        assert warlock.send("DELETE", "/api/requests").status_code == 204
+    assert "prompt" in left_in(warlock.data_dir)
+    warlock.configure(RECORD_CONTENT=False)
+    warlock.fetch("/")
+    warlock.flush()
+    assert left_in(warlock.data_dir) == []
 
 
 def test_a_damaged_store_that_was_set_aside_is_deleted_too(warlock):

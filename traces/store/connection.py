@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -14,10 +15,11 @@ from django.db.backends.utils import CursorWrapper
 from traces import conf
 from traces.masking import mask_text
 from traces.store import folder, schema
-from traces.store.backend import ALIAS, is_read_only, make_connection
+from traces.store.backend import ALIAS, LOCK_WAIT_S, is_read_only, make_connection
 from traces.store.errors import StoreUnavailable
 
 MAX_IDLE = 4
+CHECKPOINT_PAUSE_S = 0.01
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -151,6 +153,9 @@ def compact() -> None:
 
 
 def _empty_wal(cursor: CursorWrapper) -> None:
-    cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    if cursor.fetchone()[0]:
-        raise StoreUnavailable("Another program is reading the store.", is_passing=True)
+    """SQLite waits for readers and writers, but gives up at once on another process's checkpoint."""
+    deadline = time.monotonic() + LOCK_WAIT_S
+    while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise StoreUnavailable("Another program is reading the store.", is_passing=True)
+        time.sleep(CHECKPOINT_PAUSE_S)

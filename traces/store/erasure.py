@@ -4,10 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from django.conf import settings
+
 from traces.store import limits
 from traces.store.batch import Batch, transaction
 from traces.store.connection import compact, session
 from traces.store.errors import StoreUnavailable
+from traces.store.writer import Job, Poller, brings_a_sweep, writer
 
 PATIENCE_S = 10.0
 PAUSE_S = 0.05
@@ -20,7 +23,9 @@ _STILL_THERE = (
     "files. Close that program: Warlock keeps trying."
 )
 
-_retry_at = 0.0
+
+class _Retry:
+    at: float | None = None  # when this process next tries the wipe that it could not do
 
 
 def mark(batch: Batch) -> None:
@@ -37,6 +42,7 @@ def covers(batch: Batch, started_at: float) -> bool:
 def owe_wipe(batch: Batch) -> None:
     """Saved with the deletion itself, so that a crash or a blocked wipe leaves the work to a later sweep."""
     batch.set(UNWIPED, time.time())
+    _Retry.at = None  # A new deletion does not wait out the pause that an earlier one earned.
 
 
 def patiently(work: Callable[[], None]) -> None:
@@ -52,13 +58,16 @@ def patiently(work: Callable[[], None]) -> None:
 
 
 def wipe() -> None:
-    """Rewrite the files without what was deleted. Raises `StoreUnavailable`, and leaves it owed, if it can't."""
+    """Rewrite the files without what was deleted. If it can't, raises `StoreUnavailable` and tries later."""
     try:
         with session():
             owed = limits.saved_settings().get(UNWIPED)
         compact()
     except StoreUnavailable as error:
+        _Retry.at = time.monotonic() + RETRY_AFTER_S
+        writer.wake()
         raise (StoreUnavailable(_STILL_THERE, is_passing=True) if error.is_passing else error) from None
+    _Retry.at = None
     with suppress(StoreUnavailable), transaction() as batch:
         if batch.settings.get(UNWIPED) == owed:  # Nothing more was deleted meanwhile.
             batch.set(UNWIPED, None)
@@ -66,13 +75,21 @@ def wipe() -> None:
 
 
 def try_wipe() -> None:
-    global _retry_at
-    try:
+    with suppress(StoreUnavailable):  # The Settings page says that it is still owed.
         wipe()
-    except StoreUnavailable:  # A later sweep tries again, and the Settings page says so.
-        _retry_at = time.monotonic() + RETRY_AFTER_S
 
 
 def sweep(batch: Batch) -> None:
-    if batch.settings.get(UNWIPED) and time.monotonic() >= _retry_at:
+    if batch.settings.get(UNWIPED) and _Retry.at is None:
         batch.committed.append(try_wipe)
+
+
+def _take_due(flushing: bool) -> list[Job]:
+    """An idle app writes nothing, so no sweep would come by itself."""
+    if (at := _Retry.at) and time.monotonic() < at:
+        return []
+    _Retry.at = None
+    return [Job(time.time(), 0, brings_a_sweep)] if settings.DEBUG else []
+
+
+writer.pollers.append(Poller(lambda: _Retry.at is not None, _take_due))

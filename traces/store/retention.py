@@ -18,7 +18,7 @@ from traces.store import (
 from traces.store.batch import Batch, transaction
 from traces.store.log import pruning
 from traces.store.models.shared import Notice
-from traces.store.writer import flush, writer
+from traces.store.writer import brings_a_sweep, flush, writer
 
 Step = Callable[[Batch], None]
 Overrides = Mapping[str, float | bool | None]
@@ -54,8 +54,7 @@ def sweep(batch: Batch) -> None:
 
 
 def sweep_soon() -> None:
-    """Have the writer prune, as it does after any write."""
-    writer.submit(lambda: lambda batch: None)
+    writer.submit(brings_a_sweep)
 
 
 def clear() -> None:

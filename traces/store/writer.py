@@ -36,6 +36,11 @@ Write = Callable[["Batch"], None]
 Prepare = Callable[[], Write | None]
 
 
+def brings_a_sweep() -> Write:
+    """A job that writes nothing. The writer prunes after it, as after any other."""
+    return lambda batch: None
+
+
 class Job(NamedTuple):
     at: float
     size: int
