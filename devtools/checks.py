@@ -1,9 +1,11 @@
-"""System checks for the place of Warlock's middleware."""
+"""System checks for how Warlock is installed: the place of its middleware, and its dependencies."""
 
 from typing import Any
 
 from django.conf import settings
 from django.core import checks
+
+from devtools import dependencies
 
 MIDDLEWARE = "devtools.middleware.WarlockMiddleware"
 FIX = f'Write MIDDLEWARE = ["{MIDDLEWARE}", *MIDDLEWARE], once.'
@@ -32,4 +34,12 @@ def check_middleware(**_: Any) -> list[checks.CheckMessage]:
             "and they may block or change the dashboard."
         )
         return [checks.Warning(problem, hint=FIX, id="warlock.W004")]
+    return []
+
+
+@checks.register("warlock")
+def check_dependencies(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning: the app runs, and is recorded, without its dashboard."""
+    if settings.DEBUG and (problem := dependencies.problem()):
+        return [checks.Warning(problem, hint=dependencies.FIX, id="warlock.W005")]
     return []

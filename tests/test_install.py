@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.cli.projects import make_project
-from tests.support.processes import run
+from tests.support.processes import run, run_script
 from tests.support.servers import serve
 
 TWO_LINES = """
@@ -37,6 +37,30 @@ def test_the_project_migrates_and_passes_its_tests_with_no_other_setting(tmp_pat
     assert "Ran 1 test" in manage("test").stderr
     assert b"warlock" not in (project / "db.sqlite3").read_bytes()
     assert not (project / ".warlock").exists()
+
+
+WITHOUT_JINJA = 'import sys; sys.modules["jinja2"] = sys.modules["markupsafe"] = None'
+VISIT = """
+from django.core import checks
+from django.test import Client
+
+client = Client(headers={"Host": "localhost"})
+assert client.get("/ping/").status_code == 200
+[warning] = checks.run_checks(tags=["warlock"])
+assert not warning.is_serious()
+print(warning.msg, warning.hint)
+print(client.get("/__warlock").json()["error"])
+"""
+
+
+def test_a_missing_dependency_is_named_with_its_fix_and_the_app_goes_on(warlock):
+    warning, page = run_script(WITHOUT_JINJA + VISIT, warlock=warlock.keys).stdout.splitlines()
+    command = f"{WITHOUT_JINJA}; from devtools.cli import main; main()"
+    dump = run(
+        sys.executable, "-c", command, "dump", "--data-dir", str(warlock.keys["DATA_DIR"]), check=False
+    )
+    for said in (warning, page, dump.stderr):
+        assert "needs jinja2 and markupsafe" in said and "pip install" in said
 
 
 def test_a_gateway_is_refused_with_a_hint_and_no_name_is_looked_up(client, warlock, monkeypatch, caplog):

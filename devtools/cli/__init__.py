@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from devtools import dependencies
 from devtools.cli.terminal import Failure
 
 # Each is a module in `commands`, which imports Django and its own dependencies only when it runs.
@@ -25,6 +26,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            raise Failure(dependencies.explain(error)) from error
         except Exception as error:
             # Not imported here, because that would load Django for every command.
             errors = sys.modules.get("traces.store.errors")
