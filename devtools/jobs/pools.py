@@ -24,14 +24,18 @@ def _run_linked(values: list[object], function: Callable[..., Any], /, *args: An
             token.var.reset(token)
 
 
+def _link(function: Callable[..., Any]) -> Callable[..., Any]:
+    return functools.partial(_run_linked, [variable.get() for variable in _CARRIED], function)
+
+
 def _linking(submit: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(submit)
     def linked(pool: object, /, *args: Any, **kwargs: Any) -> Any:
-        if args and (current_scope.get() or current_span.get()):
-            args = (
-                functools.partial(_run_linked, [variable.get() for variable in _CARRIED], args[0]),
-                *args[1:],
-            )
+        if current_scope.get() or current_span.get():
+            if args:
+                args = (_link(args[0]), *args[1:])
+            elif "func" in kwargs:  # as a `ThreadPool` names it
+                kwargs["func"] = _link(kwargs["func"])
         return submit(pool, *args, **kwargs)
 
     return linked

@@ -29,14 +29,20 @@ _retries: list[tuple[float, Prepare]] = []
 @guarded
 def _queued(task_result: Any, **_: Any) -> None:
     scope = current_scope.get()
-    if scope and scope.request_id and settings.DEBUG:
+    if scope and settings.DEBUG:
         writer.submit(functools.partial(_prepare_note, str(task_result.id), scope))
 
 
-def _prepare_note(task_id: str, scope: Scope) -> Write:
+def _prepare_note(task_id: str, scope: Scope, may_wait: bool = True) -> Write | None:
+    """A task that queues another learns its own request on this thread too: by now, or at a retry."""
     from traces.store import queued
 
-    return functools.partial(queued.note, task_id=task_id, scope=scope)
+    if scope.request_id:
+        return functools.partial(queued.note, task_id=task_id, scope=scope)
+    if may_wait and _retries:
+        last = max(at for at, _ in _retries)
+        _retries.append((last, functools.partial(_prepare_note, task_id, scope, may_wait=False)))
+    return None
 
 
 @guarded

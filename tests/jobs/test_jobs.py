@@ -11,6 +11,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer, WebsocketConsumer
 from django.conf import settings
 from django.utils import timezone
 
+import traces
 from devtools import recording
 from devtools.jobs import tasks
 from tests.hostapp.views.jobs import executor
@@ -39,8 +40,8 @@ def assert_has_its_timeline(job, run_name):
 def test_pool_work_links_to_its_request_and_a_bare_thread_does_not(warlock, client):
     request_id = client.get("/jobs/threads/")["X-Request-ID"]
     executor.submit(work, "later, from no request").result()
-    assert run_names(warlock, requestId=request_id) == ["executor", "thread pool"]
-    assert warlock.request(request_id)["queryCount"] == 2
+    assert run_names(warlock, requestId=request_id) == ["by keyword", "executor", "thread pool"]
+    assert warlock.request(request_id)["queryCount"] == 3
     unlinked = [row["name"] for row in warlock.runs() if "requestId" not in row]
     assert unlinked == ["later, from no request", "bare thread"]
 
@@ -176,6 +177,27 @@ def test_a_task_that_outruns_its_note_is_stored_at_once_and_linked_later(warlock
         queued.note(batch, "t1", Scope("r1", "r1", "the client's"))
     [job] = eventually(lambda: jobs(warlock, requestId="r1"))
     assert (job["clientRequestId"], run_names(warlock, requestId="r1")) == ("the client's", ["early"])
+
+
+@pytest.mark.parametrize("note_is_late", [False, True])
+def test_a_task_that_a_task_queues_keeps_the_first_request(warlock, db, monkeypatch, note_is_late):
+    def note():
+        with transaction() as batch:
+            queued.note(batch, "first", Scope("r1", "r1", None))
+
+    monkeypatch.setattr(tasks, "NOTE_DELAY_S", 60)
+    task = SimpleNamespace(module_path="tidy", queue_name="default", backend="default")
+    result = SimpleNamespace(id="first", task=task, enqueued_at=timezone.now(), status="SUCCESSFUL")
+    if not note_is_late:
+        note()
+    tasks._starting(result)
+    tasks._queued(SimpleNamespace(id="second"))
+    tasks._ended(result)
+    if note_is_late:
+        eventually(lambda: len(tasks._retries) == 2)
+        note()
+    traces.flush()
+    assert queued.request_of("second") == ("r1", None)
 
 
 def test_a_long_job_is_listed_while_it_runs(warlock, db, monkeypatch):

@@ -16,6 +16,7 @@ def threads(request):
     executor.submit(work, "executor").result()
     with ThreadPool(1) as pool:
         pool.map(work, ["thread pool"])
+        pool.apply_async(func=work, args=["by keyword"]).get()
     thread = threading.Thread(target=work, args=["bare thread"])
     thread.start()
     thread.join()
