@@ -19,7 +19,7 @@ def findings():
     [
         ("MAX_REQUEST", 5, "MAX_REQUESTS"),
         ("max_traces", 5, "MAX_TRACES"),
-        ("MAX_REQUESTS", "200", "whole number"),
+        ("MAX_REQUESTS", "200", "without quotes"),
         ("MAX_REQUESTS", True, "whole number"),
         ("MAX_TRACES", 0, "whole number"),
         ("TRACE_RETENTION_DAYS", float("nan"), "days"),
@@ -51,7 +51,8 @@ def test_values_are_read_as_people_type_them(override, tmp_path):
         "DATA_DIR": "var/warlock",
         "PROVIDERS": {" Gateway.Test ": "OpenAI"},
         "DASHBOARD_CLIENTS": [" 172.17.0.1/16"],
-        "DASHBOARD_HOSTS": ["Shop.Test "],
+        "DASHBOARD_HOSTS": ["Shop.Test. "],
+        "IGNORE_PATHS": ["health/*", "/ping", "*.png"],
     }
     override(WARLOCK=given, BASE_DIR=str(tmp_path))
     config = conf.current()
@@ -59,6 +60,13 @@ def test_values_are_read_as_people_type_them(override, tmp_path):
     assert (config.path, config.data_dir) == ("/debug/warlock", tmp_path / "var/warlock")
     assert (config.providers, config.dashboard_hosts) == ({"gateway.test": "openai"}, ("shop.test",))
     assert config.dashboard_clients == (ipaddress.ip_network("172.17.0.0/16"),)
+    assert config.ignore_paths == ("/health/*", "/ping", "*.png")
+
+
+def test_a_pattern_that_can_match_nothing_is_a_warning(override):
+    override(WARLOCK={"IGNORE_PATHS": ["^/health", "/ping"], "DASHBOARD_HOSTS": [".test", ".localhost"]})
+    path, host = [found for found in checks.run_checks(tags=["warlock"]) if found.id == "warlock.W012"]
+    assert ("'^/health'" in path.msg, "'.test'" in host.msg, host.is_serious()) == (True, True, False)
 
 
 def test_a_mistyped_content_switch_stores_no_content(override):

@@ -43,6 +43,22 @@ def check_providers(**_: Any) -> list[checks.CheckMessage]:
 
 
 @checks.register("warlock")
+def check_patterns(**_: Any) -> list[checks.CheckMessage]:
+    """Django's own ways to write a pattern, which match nothing here. Only a warning: 0.1.0 accepted them."""
+    config = conf.current()
+    mistakes = (
+        ("IGNORE_PATHS", config.ignore_paths, "^", 'Use a glob pattern, such as "/health*".'),
+        ("DASHBOARD_HOSTS", config.dashboard_hosts, ".", 'Give each name in full, such as "shop.test".'),
+    )
+    return [
+        checks.Warning(f"WARLOCK[{key!r}] has {entry!r}, which matches nothing.", hint=fix, id="warlock.W012")
+        for key, entries, sign, fix in mistakes
+        for entry in entries
+        if settings.DEBUG and entry.startswith(sign) and entry != ".localhost"
+    ]
+
+
+@checks.register("warlock")
 def check_otlp_output(**_: Any) -> list[checks.CheckMessage]:
     output = conf.current().otlp_output
     if settings.DEBUG and output and output.protobuf:

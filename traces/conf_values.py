@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,11 @@ def days(value: Any) -> float:
     return number
 
 
+def _unquoted(parse: Callable[[Any], float], value: Any) -> float:
+    _require(not isinstance(value, str), "Use a number, without quotes. From the environment, use int(...).")
+    return parse(value)
+
+
 def _switch(value: Any) -> bool:
     _require(isinstance(value, bool), "Use True or False, without quotes.")
     return bool(value)
@@ -73,9 +79,14 @@ def _texts(value: Any, example: str) -> tuple[str, ...]:
 
 
 def _host(value: Any) -> str:
-    host = value.strip().lower() if isinstance(value, str) else ""
+    host = value.strip().lower().removesuffix(".") if isinstance(value, str) else ""
     _require(_HOST.fullmatch(host), f"{value!r} is not a host name. Leave out any scheme, path or wildcard.")
     return host
+
+
+def _globs(value: Any) -> tuple[str, ...]:
+    """A URLconf leaves out the first slash, so people do here. Every request's path has it."""
+    return tuple(f"/{text}" if re.match(r"[\w.]", text) else text for text in _texts(value, "/health*"))
 
 
 def _networks(value: Any) -> tuple[Network, ...]:
@@ -99,7 +110,8 @@ def _prices(value: Any) -> dict[str, dict[str, float]]:
             _require(name in _RATES, f"{model!r} has an unknown rate {name!r}. Use {', '.join(_RATES)}.")
             is_decimal = type(rate).__name__ == "Decimal"
             _require(
-                _is_number(float(rate) if is_decimal else rate), f"{name!r} of {model!r} must be 0 or more."
+                _is_number(float(rate) if is_decimal else rate),
+                f"{name!r} of {model!r} must be a number, 0 or more, without quotes.",
             )
     return {
         model.strip(): {name: float(rate) for name, rate in rates.items()} for model, rates in value.items()
@@ -118,14 +130,14 @@ PARSERS: dict[str, Callable[[Any], Any]] = {
     "PATH": _path,
     "DATA_DIR": _folder,
     "DATABASE": _database,
-    "MAX_REQUESTS": count,
+    "MAX_REQUESTS": partial(_unquoted, count),
     "OBSERVE_ALL": _switch,
     "RECORD_CONTENT": _switch,
-    "TRACE_RETENTION_DAYS": days,
-    "MAX_TRACES": count,
+    "TRACE_RETENTION_DAYS": partial(_unquoted, days),
+    "MAX_TRACES": partial(_unquoted, count),
     "PRICES": _prices,
     "PROVIDERS": _providers,
-    "IGNORE_PATHS": lambda value: _texts(value, "/health*"),
+    "IGNORE_PATHS": _globs,
     "DASHBOARD_CLIENTS": _networks,
     "DASHBOARD_HOSTS": lambda value: tuple(_host(host) for host in _texts(value, "shop.test")),
     "OTLP_OUTPUT": destination.parse,
