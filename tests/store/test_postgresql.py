@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -7,6 +8,10 @@ from tests.runs.factories import trace
 from tests.store.test_processes import write_from_four_processes
 from tests.support.servers import serve
 from tests.support.waiting import eventually
+from tests.transcript.sample import hold_sample
+from traces.store.connection import session
+from traces.store.log import rows, transfer
+from traces.store.models.log import Body
 from traces.store.writer import writer
 
 
@@ -44,3 +49,16 @@ def test_the_app_is_unaffected_while_the_database_is_down_and_recording_resumes(
 
     postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert sorted(row["traceId"] for row in shared.runs()) == ["before", "during"]
+
+
+def test_deleting_content_waits_for_a_page_that_is_being_read(shared, provider, openai_client):
+    hold_sample(provider, openai_client)
+    id = shared.get("/api/conversations")["conversations"][0]["id"]
+    whole = transfer.export(id)
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    with ThreadPoolExecutor(1) as pool, session():
+        assert Body.objects.exists()
+        deleted = pool.submit(shared.send, "DELETE", "/api/conversations")
+        eventually(lambda: rows.select(waiting))
+        assert transfer.export(id) == whole
+    assert (deleted.result().status_code, transfer.export(id)) == (204, None)

@@ -15,6 +15,7 @@ from tests.support.collected import START, call, collect, span
 from tests.support.processes import Process
 from traces.store import retention, run_blocks, run_sealing, runs, usage
 from traces.store.batch import transaction
+from traces.store.connection import session
 from traces.store.run_writes import amend
 from traces.times import from_iso
 
@@ -146,7 +147,7 @@ def check_pages(chance, every):
 
 
 def check_report(every, edges):
-    with run_blocks.snapshot():
+    with session():
         found = usage.report(edges, 100, 0)
     for interval, (since, until) in zip(found["intervals"], pairwise(edges), strict=True):
         assert_run_figures(interval, [run for run in every if since <= from_iso(run["startedAt"]) < until])

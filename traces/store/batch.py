@@ -15,7 +15,7 @@ from traces.context import new_id
 from traces.formats.jsontext import dumps, loads, whole_characters
 from traces.safety import guard
 from traces.store import limits, notices
-from traces.store.connection import session
+from traces.store.connection import writing_session
 from traces.store.models.base import Table
 from traces.store.models.shared import Notice, Setting
 from traces.store.schema import POSTGRESQL_LOCK
@@ -193,7 +193,7 @@ def _insert_statement(table: type[Table], count: int) -> str:
 @contextmanager
 def transaction() -> Iterator[Batch]:
     """Write to the store from any thread but the host's own. Raises `StoreUnavailable`."""
-    with session() as connection:
+    with writing_session() as connection:
         batch = Batch(connection)
         try:
             batch._begin()

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from django.core.exceptions import ImproperlyConfigured
@@ -21,6 +21,10 @@ from traces.store.errors import StoreUnavailable
 MAX_IDLE = 4
 CHECKPOINT_PAUSE_S = 0.01
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# On PostgreSQL every reader locks this table before any other. Else TRUNCATE could deadlock with one, and
+# VACUUM FULL would keep deleted rows for its sake.
+_GATE = "warlock_conversation"
+_BEGIN_ON_POSTGRESQL = f"BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK TABLE {_GATE} IN ACCESS SHARE MODE"
 
 
 class _Pool:
@@ -83,8 +87,13 @@ class _Pool:
         self._changed.release()
 
 
+class _Thread(threading.local):
+    is_inside = False  # a session of either kind
+    is_reading = False
+
+
 _pool = _Pool()
-_local = threading.local()
+_thread = _Thread()
 
 
 def _place(config: conf.Config) -> object:
@@ -100,13 +109,50 @@ def _close(connection: BaseDatabaseWrapper) -> None:
 
 @contextmanager
 def session() -> Iterator[BaseDatabaseWrapper]:
-    """Makes the store's models usable on this thread. It nests, and raises `StoreUnavailable`."""
-    if getattr(_local, "inside", False):
+    """Makes the store's models usable on this thread. It nests, and raises `StoreUnavailable`.
+
+    All its reads see one state of the store, so a record that is pruned meanwhile is whole or gone.
+    """
+    if _thread.is_inside:
         yield connections[ALIAS]
         return
+    with _borrowed() as connection:
+        _begin_reading(connection)
+        yield connection
+        _end_reading(connection)  # After an error, closing the connection does this.
+
+
+@contextmanager
+def writing_session() -> Iterator[BaseDatabaseWrapper]:
+    """A session with no transaction open. A `session` around it goes on from the state that it leaves."""
+    was_reading = _thread.is_reading
+    with session() if _thread.is_inside else _borrowed() as connection:
+        if was_reading:
+            _end_reading(connection)
+        try:
+            yield connection
+        finally:
+            if was_reading:
+                _begin_reading(connection)
+
+
+def _begin_reading(connection: BaseDatabaseWrapper) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" if connection.vendor == "sqlite" else _BEGIN_ON_POSTGRESQL)
+    _thread.is_reading = True
+
+
+def _end_reading(connection: BaseDatabaseWrapper) -> None:
+    _thread.is_reading = False
+    with connection.cursor() as cursor:
+        cursor.execute("COMMIT")
+
+
+@contextmanager
+def _borrowed() -> Iterator[BaseDatabaseWrapper]:
     config = conf.current()
     opened = folder.identity(config.data_dir)
-    _local.inside = True
+    _thread.is_inside = True
     try:
         with _pool.lend(config) as connection:
             yield connection
@@ -124,7 +170,7 @@ def session() -> Iterator[BaseDatabaseWrapper]:
                 folder.set_aside(config.data_dir, opened)
         raise StoreUnavailable(_explain(error, config), is_passing=code == sqlite3.SQLITE_BUSY) from error
     finally:
-        _local.inside = False
+        _thread.is_inside = _thread.is_reading = False
 
 
 def _explain(error: Exception, config: conf.Config) -> str:
@@ -142,14 +188,21 @@ def compact() -> None:
 
     Raises a passing `StoreUnavailable` while someone reads an earlier state, which keeps its bytes alive.
     """
-    with session() as connection, connection.cursor() as cursor:
+    with writing_session() as connection, connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             _empty_wal(cursor)  # Behind a reader, each try would add a copy of the store to the WAL.
             cursor.execute("VACUUM")
             _empty_wal(cursor)
         else:
             tables = connection.introspection.table_names(cursor)
-            cursor.execute(f"VACUUM FULL {', '.join(name for name in tables if name.startswith('warlock_'))}")
+            cursor.execute(
+                f"VACUUM FULL {gate_first(name for name in tables if name.startswith('warlock_'))}"
+            )
+
+
+def gate_first(tables: Iterable[str]) -> str:
+    """Tables for a statement that locks each in turn, in the order that lets the readers finish first."""
+    return ", ".join(sorted(tables, key=lambda name: name != _GATE))
 
 
 def _empty_wal(cursor: CursorWrapper) -> None:

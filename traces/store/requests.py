@@ -33,9 +33,10 @@ def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json
 
 def page(where: RecordFilter, limit: int = 200, offset: int = 0) -> tuple[int, list[Json]]:
     """How many match, and the `listing`. A page that is not full gives the count for nothing."""
-    found = listing(where, limit, offset)
-    is_last_page = len(found) < limit and (found or not offset)
-    return offset + len(found) if is_last_page else where.count(), found
+    with session():
+        found = listing(where, limit, offset)
+        is_last_page = len(found) < limit and (found or not offset)
+        return offset + len(found) if is_last_page else where.count(), found
 
 
 def summaries(seqs: Iterable[int]) -> dict[int, Json]:

@@ -6,10 +6,7 @@ is deleted in the transaction that changes one of its runs, so one that exists i
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-
-from django.db import Error
 
 from traces.runs import facets
 from traces.runs.facets import Facet, Groups, Row
@@ -49,19 +46,7 @@ class Times(NamedTuple):
 def query(statement: str) -> list[Any]:
     with session() as connection, connection.cursor() as cursor:
         cursor.execute(statement)
-        return list(cursor.fetchall()) if cursor.description else []
-
-
-@contextmanager
-def snapshot() -> Iterator[None]:
-    """Read one state of the store. Otherwise a run that is replaced meanwhile could count twice."""
-    with session() as connection:
-        query("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ")
-        try:
-            yield
-        finally:
-            with suppress(Error):
-                query("ROLLBACK")
+        return list(cursor.fetchall())
 
 
 def kept_seqs() -> range:
@@ -113,7 +98,7 @@ def add_blocks(grouped: dict[Facet, Groups], places: Iterable[Range]) -> None:
 
 
 def read(wanted: Sequence[Facet], edges: Sequence[float]) -> dict[Facet, Groups]:
-    """The tallies of the runs that started from the first edge until the last. Call it in a `snapshot`.
+    """The tallies of the runs that started from the first edge until the last. Needs a session.
 
     No group of "slots" has runs on both sides of an edge, and its key is a time on their side.
     """

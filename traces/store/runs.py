@@ -78,7 +78,7 @@ class RunFilter:
 
 def page(where: RunFilter, limit: int = 200, offset: int = 0) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Some of the matching runs, newest first, and the aggregate of them all."""
-    with run_blocks.snapshot():
+    with session():
         kinds = _matching(where)
         totals = _aggregate(kinds)
         rows = where.rows().order_by("-started_at", "-seq")

@@ -34,7 +34,7 @@ def extent() -> tuple[float, float] | None:
 def report(edges: Sequence[float], limit: int, offset: int) -> Json:
     """The runs that started between the first edge and the last: in all, by interval, and in each breakdown.
 
-    Call it in a `run_blocks.snapshot`.
+    Needs a session.
     """
     intervals: list[list[Tally]] = [[] for _ in edges[1:]]
     for start, tallies in run_blocks.read(["slots"], edges)["slots"].items():

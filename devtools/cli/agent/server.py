@@ -15,6 +15,7 @@ from devtools.cli.agent.bounds import bounded
 from devtools.views.params import MAX_TEXT_CHARACTERS
 from traces.shapes import Status
 from traces.store import requests, runs
+from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
 from traces.store.log import calls
 from traces.store.request_filters import RecordFilter
@@ -114,7 +115,8 @@ def _answering(tool: Callable[..., Json]) -> Callable[..., str]:
     @functools.wraps(tool)
     def answer(**arguments: Any) -> str:
         try:
-            return bounded(tool(**arguments))
+            with session():
+                return bounded(tool(**arguments))
         except StoreUnavailable as error:
             raise ToolError(str(error)) from None
 

@@ -35,12 +35,16 @@ def run_filter(request: HttpRequest) -> runs.RunFilter:
 def find_runs(where: runs.RunFilter, window: params.Window) -> dict[str, Any]:
     """The answer of `/api/ai`, available or not."""
     if not conf.installed:
-        return {"available": False, "message": NOT_INSTALLED, "runs": []}
+        return unavailable(NOT_INSTALLED)
     try:
         found, aggregate = runs.page(where, window.limit, window.offset)
         return {"available": True, "runs": found, "aggregate": aggregate}
     except StoreUnavailable as error:
-        return {"available": False, "message": str(error), "runs": []}
+        return unavailable(str(error))
+
+
+def unavailable(message: str) -> dict[str, Any]:
+    return {"available": False, "message": message, "runs": []}
 
 
 def get_run(trace_id: str) -> Node:

@@ -14,6 +14,8 @@ from devtools.views.waterfall import Row
 from traces import conf
 from traces.runs.summary import span_json
 from traces.store import requests, runs
+from traces.store.connection import session
+from traces.store.errors import StoreUnavailable
 
 # Filters that other tabs link to, and that the toolbar has no field for.
 CHIPS = {
@@ -50,8 +52,17 @@ def runs_page(request: HttpRequest) -> HttpResponse:
         "json_url": href("api/ai", **given),
         "selected": request.GET.get("run"),
         "installed": conf.installed,
-        "available": True,
+        "close_url": here(request, run=None, closed=where.request_id and 1),
     }
+    try:
+        with session():
+            return render(request, "ai/page.html", context | _found(request, where, window))
+    except StoreUnavailable as error:
+        return render(request, "ai/page.html", context | api.unavailable(str(error)))
+
+
+def _found(request: HttpRequest, where: runs.RunFilter, window: params.Window) -> dict[str, Any]:
+    context: dict[str, Any] = {"available": True, "selected": request.GET.get("run")}
     if wants(request, "list") or wants(request, "totals") or (where.request_id and not context["selected"]):
         context |= api.find_runs(where, window)
     if context.get("runs"):
@@ -63,8 +74,7 @@ def runs_page(request: HttpRequest) -> HttpResponse:
             context["selected"] = context["runs"][-1]["traceId"]
     if context["available"] and context["selected"] and wants(request, "detail"):
         context |= _run_context(context["selected"])
-    context["close_url"] = here(request, run=None, closed=where.request_id and 1)
-    return render(request, "ai/page.html", context)
+    return context
 
 
 def _without(request: HttpRequest, name: str) -> str:

@@ -13,7 +13,7 @@ from devtools.views import params
 from devtools.views.responses import json_response
 from devtools.views.usage import intervals
 from devtools.views.usage.intervals import DAY, HOUR, MINUTE, Intervals
-from traces.store import run_blocks, usage
+from traces.store import usage
 from traces.times import iso
 
 PERIODS_S = {"15m": 15 * MINUTE, "1h": HOUR, "24h": DAY, "7d": 7 * DAY, "30d": 30 * DAY, "all": None}
@@ -21,10 +21,9 @@ ZONE_COOKIE = "warlock_zone"  # set by the page's script, for its own path alone
 
 
 def find_usage(request: HttpRequest, window: params.Window) -> tuple[Intervals, dict[str, Any]]:
-    with run_blocks.snapshot():
-        extent = usage.extent()
-        period = _intervals(request, extent or (time.time(), time.time()))
-        figures = usage.report(period.edges, window.limit, window.offset)
+    extent = usage.extent()
+    period = _intervals(request, extent or (time.time(), time.time()))
+    figures = usage.report(period.edges, window.limit, window.offset)
     header = {"since": iso(period.edges[0]), "until": iso(period.edges[-1]), "timeZone": str(period.zone)}
     kept = {"oldestKept": iso(extent[0])} if extent else {}
     return period, header | kept | {"interval": period.width_s * 1000} | figures

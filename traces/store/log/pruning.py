@@ -4,6 +4,7 @@ import time
 
 from traces.store import erasure
 from traces.store.batch import Batch
+from traces.store.connection import gate_first
 from traces.store.log import chunks
 from traces.store.models.log import (
     Body,
@@ -68,7 +69,7 @@ def clear(batch: Batch) -> None:
     batch.settle()
     tables = (*_BY_CONVERSATION, Conversation, Body, Chunk)
     if batch.connection.vendor == "postgresql":  # A plain delete would leave the bytes in its files.
-        batch.sql(f"TRUNCATE {', '.join(table._meta.db_table for table in tables)}")
+        batch.sql(f"TRUNCATE {gate_first(table._meta.db_table for table in tables)}")
     else:
         for table in tables:
             batch.erase(batch.query(table))
