@@ -16,8 +16,9 @@ run: $(VENV)/.example
 
 install: $(VENV)/.dev
 
+# By default xdist leaves the files with few tests for last, and those are the slow ones.
 test: install
-	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
