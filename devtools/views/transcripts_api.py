@@ -25,7 +25,7 @@ SHOWN_TYPES = frozenset(
     {"image/png", "image/jpeg", "image/gif", "image/webp", "image/avif", "text/plain"}
     | {"audio/wav", "audio/mp3", "audio/mpeg", "audio/ogg", "audio/flac"}
 )
-_DAMAGED = "A part of this request fails its hash, so it cannot be shown as sent."
+_DAMAGED = "A part of this request fails its hash or is past a limit, so it cannot be shown as sent."
 _SIGNATURES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg", b"GIF8": "image/gif"}
 
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from traces.transcript.events import Request, Step
 
-MAX_MESSAGES = 200_000
+# Ranges that overlap could double a list at every call. No other list is ever cut.
+MAX_REPEATING = 200_000
+CUT = "00"  # Ends a list that was cut. No body has this hash.
 
 
 def shared_start(first: Sequence[object], second: Sequence[object], skip: int = 0, start: int = 0) -> int:
@@ -68,14 +70,18 @@ class Chain:
 
 
 def _follow(base: list[str], path: list[Step]) -> list[str]:
-    if path and path[0] == (0, len(base)):
+    is_cut = base[-1:] == [CUT]
+    if path and path[0] == (0, len(base)) and not is_cut:
         added = [step for step in path if type(step) is str]
         if len(added) == len(path) - 1:  # The usual case, in which nothing need be copied.
             base += added
             return base
     hashes: list[str] = []
+    room = max(MAX_REPEATING, len(base) + len(path))
     for step in path:
+        if is_cut and not isinstance(step, str) and step[1] >= len(base):
+            return [*hashes, *base[step[0] : -1], CUT]
         hashes += [step] if isinstance(step, str) else base[step[0] : step[1]]
-        if len(hashes) > MAX_MESSAGES:  # Ranges in an import could double a list at every call.
-            break
+        if len(hashes) > room:
+            return [*hashes[:room], CUT]
     return hashes

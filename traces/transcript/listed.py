@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from traces.transcript.chain import CUT
 from traces.transcript.log import Call, Log, is_partial
 from traces.transcript.sent import prompt_indexes
 from traces.transcript.showing import Json, as_message, compact, show_message
@@ -60,5 +61,7 @@ def _show(log: Log, call: Call, hash: str, index: int | None, limit: int | None)
     message = as_message(log.answer(call.answer)) if index is None else log.message(call, hash)
     shown = show_message(message, f"{call.request.call}/{hash}", limit)
     if index is not None:
-        shown |= compact(index=index, editedSince=log.is_edited_since(call, index, message))
+        shown |= compact(
+            index=index, editedSince=log.is_edited_since(call, index, message), restLeftOut=hash == CUT
+        )
     return shown

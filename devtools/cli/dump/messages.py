@@ -17,6 +17,8 @@ def message(shown: Json, indent: int) -> Iterator[str]:
 
 
 def marks(shown: Json) -> list[str]:
+    if shown.get("restLeftOut"):
+        return ["the rest of the messages are left out: there are too many to list"]
     notes = {
         "edited since": shown.get("editedSince"),
         "partial": shown.get("partial"),
