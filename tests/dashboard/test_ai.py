@@ -103,6 +103,9 @@ def test_a_run_shows_its_retry_split_compactions_and_marks(warlock):
     assert "Round 2 cut off" in text
     assert "3,000 in (incl. 2,048 cache read) · 50 out" in text
     assert "Fresh input $0.000293 Cache read $0.000154 Output $0.000042" in text
+    assert text.index("Compaction decisions") < text.index(
+        "Spans"
+    )  # A long run's spans have no end in sight.
     assert "applied 1 18,200 provider over budget 1–14 skipped 2 900 estimate — —" in text
 
 
