@@ -13,7 +13,7 @@ from django.test import override_settings
 
 import traces
 from tests.runs.factories import call, trace
-from tests.support.processes import Process, run, run_script
+from tests.support.processes import AS_A_USER, Process, run, run_script
 from tests.transcript.tab.reading import Page
 from traces.store import running, status
 from traces.store import writer as writer_module
@@ -133,6 +133,9 @@ def test_a_deleted_data_folder_is_made_again(warlock, use_app):
     assert (len(kept(warlock)), len(warlock.requests())) == (1, 3)
     assert (warlock.data_dir / ".gitignore").read_text() == "*\n"
     assert warlock.data_dir.stat().st_mode & 0o777 == 0o700
+    assert "The store was removed, and began anew" in shown(warlock)
+    warlock.send("DELETE", "/api/requests")
+    assert "was removed" not in shown(warlock)
 
 
 @sqlite_only
@@ -148,7 +151,7 @@ def test_a_corrupt_store_is_set_aside_and_recording_goes_on(warlock, use_app, of
     assert (len(kept(warlock)), len(warlock.requests())) == (1, 3)
     [set_aside] = status.current().set_aside
     assert set_aside.read_bytes() == damaged
-    assert set_aside.name in warlock.fetch("/ai").text
+    assert set_aside.name in shown(warlock) and "was removed" not in shown(warlock)
 
 
 @sqlite_only
@@ -170,10 +173,6 @@ client = Client(headers={"Host": "localhost"})
 print(client.get("/ping/").json())
 print(client.get("/__warlock/api/ai").json()["available"])
 """
-
-
-# Root ignores a folder's mode unless it gives up that capability.
-AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-fowner"] if os.geteuid() == 0 else []
 
 
 @sqlite_only

@@ -14,6 +14,8 @@ from tests.support.environment import ROOT
 from tests.support.waiting import TIMEOUT, eventually, is_listening
 
 FAULT_LINE = "Warlock fault"
+# Root ignores a folder's mode unless it gives up that capability.
+AS_A_USER = ["setpriv", "--bounding-set=-dac_override,-fowner"] if os.geteuid() == 0 else []
 
 
 def host_environment(*, data_dir=None, warlock=None, settings=None, env=None, with_warlock=True):

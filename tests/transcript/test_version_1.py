@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 import traces
+from tests.support.processes import AS_A_USER, run
 from tests.transcript.chats import WEATHER, calls, changes, endings, items, only_conversation
 from traces import conf
 from traces.store import requests
@@ -91,3 +93,27 @@ def test_the_old_store_is_read_without_an_upgrade(warlock, old_store, monkeypatc
     [row] = requests.listing(RecordFilter(text="orders"))
     assert requests.detail(row["id"])["runs"] and conversations.listing()["total"]
     assert rows.select("SELECT name FROM warlock_migration") == [("0001_initial",)]
+
+
+@pytest.mark.parametrize("release", [FOLDER])
+def test_the_old_store_is_shown_whole_from_a_read_only_folder(warlock, old_store):
+    script = """
+import django; django.setup()
+import re
+from django.test import Client
+get = Client(headers={"Host": "localhost"}).get
+waiting, seen = ["/__warlock/", "/__warlock/search?q=brief"], set()
+while waiting:
+    if (shape := re.sub("[0-9a-f]{8,}|=[^&]*", "", path := waiting.pop())) not in seen:
+        seen.add(shape)
+        assert (page := get(path)).status_code == 200, path
+        waiting += re.findall('(?:href|data-load)="(/__warlock/(?!static)[^"#&]*)"', page.text)
+print({"/__warlock/routes", "/__warlock/usage", "/__warlock/calls/"} <= seen)
+print(len(get("/__warlock/api/ai").json()["runs"]), len(get("/__warlock/api/search?q=brief").json()["hits"]))
+import os; os._exit(0)  # The writer would go on trying for some seconds.
+"""
+    for path in (*warlock.data_dir.iterdir(), warlock.data_dir):
+        path.chmod(0o500)
+    done = run(*AS_A_USER, sys.executable, "-c", script, warlock=warlock.keys)
+    warlock.data_dir.chmod(0o700)
+    assert done.stdout.splitlines() == ["True", "2 1"]

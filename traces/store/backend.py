@@ -56,10 +56,11 @@ def make_connection(config: conf.Config) -> BaseDatabaseWrapper:
 
 
 def is_read_only(config: conf.Config) -> bool:
-    """A store in a folder that cannot be written is still shown."""
+    """A store whose folder or file cannot be written is still shown."""
     if conf.role == "reader" or config.database:
         return conf.role == "reader"
-    return not os.access(config.data_dir, os.W_OK) and os.path.exists(config.data_dir / FILE_NAME)
+    file = config.data_dir / FILE_NAME
+    return not (os.access(config.data_dir, os.W_OK) and os.access(file, os.W_OK)) and os.path.exists(file)
 
 
 def _sqlite(config: conf.Config) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from traces.store.connection import session
 from traces.store.models.requests import Log, Mail
 from traces.store.request_filters import RecordFilter, given
 from traces.store.requests import Json, summaries
+from traces.store.schema import is_upgraded
 
 LOGGERS_FROM_NEWEST = 5000
 ROUTES_FROM_NEWEST = 10_000
@@ -22,7 +23,7 @@ _BY_ROUTE = """
     SELECT method, route, {joined}(CAST(CAST(duration * 1000 + 0.4 AS BIGINT) AS TEXT), ','),
         COUNT(*) FILTER (WHERE status BETWEEN 400 AND 499), COUNT(*) FILTER (WHERE status >= 500),
         SUM(query_count), MAX(query_count), SUM(run_count), SUM(cost), COUNT(*) FILTER (WHERE cost_partial),
-        COUNT(*) FILTER (WHERE run_count > 0 AND usage_unreported IS NULL),
+        COUNT(*) FILTER (WHERE run_count > 0 AND {unreported} IS NULL),
         {joined}(finding_kinds || run_finding_kinds, '')
     FROM ({newest}) newest JOIN warlock_record USING (seq)
     GROUP BY method, route ORDER BY COUNT(*) DESC, route, method
@@ -99,7 +100,8 @@ def routes(where: RecordFilter) -> Json:
         newest = where.newest_first(thousands=True).values("seq")[:ROUTES_FROM_NEWEST]
         inner, values = newest.query.get_compiler(connection=connection, elide_empty=False).as_sql()
         joined = "group_concat" if connection.vendor == "sqlite" else "string_agg"
-        cursor.execute(_BY_ROUTE.format(joined=joined, newest=inner), values)
+        unreported = "usage_unreported" if is_upgraded(connection) else "NULL"
+        cursor.execute(_BY_ROUTE.format(joined=joined, unreported=unreported, newest=inner), values)
         found = [_route(_Sums(*row)) for row in cursor.fetchall()]
         counted = sum(route["count"] for route in found)
         matching = where.count() if counted == ROUTES_FROM_NEWEST else counted

@@ -11,6 +11,7 @@ from django.db.models.expressions import RawSQL
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.models.requests import Count, KindCount, NameCount, Record
+from traces.store.schema import is_upgraded
 
 ANY_FINDING = "any"
 NO_ROUTE = "(no route)"
@@ -113,8 +114,7 @@ class RecordFilter:
 def _are_counted() -> bool:
     """Only SQLite keeps the counts, and a store that is opened read-only may be from before it did."""
     with session() as connection:
-        lookup = f"SELECT 1 FROM sqlite_master WHERE name = '{KindCount._meta.db_table}'"
-        return connection.vendor == "sqlite" and bool(connection.cursor().execute(lookup).fetchall())
+        return connection.vendor == "sqlite" and is_upgraded(connection)
 
 
 def route_name(route: str | None) -> str:

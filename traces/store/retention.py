@@ -65,6 +65,7 @@ def clear() -> None:
             step(batch)
         batch.erase(batch.query(Notice))
         batch.set(status.LOSSES, {})
+        folder.forget_removal(conf.current().data_dir)
         batch.notice("clear", {})
         erasure.owe_wipe(batch)
     erasure.try_wipe()

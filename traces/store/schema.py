@@ -12,7 +12,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from traces import conf
 from traces.store import folder, migrations
-from traces.store.backend import FILE_NAME
+from traces.store.backend import FILE_NAME, is_read_only
 from traces.store.errors import StoreUnavailable
 
 APP_LABEL = "warlock"
@@ -38,15 +38,22 @@ def prepare(connection: BaseDatabaseWrapper, config: conf.Config) -> None:
             folder.create(config.data_dir)
     if not (missing := _missing(connection)):
         return
-    if is_reader:
+    if is_read_only(config):
         if not any(getattr(load_migration(name), "readers_need_it", True) for name in missing):
             return
         raise StoreUnavailable(
-            "The store is empty or older than this Warlock. Run the app once to upgrade it."
+            "The store is empty or older than this Warlock. "
+            "Run the app once, with permission to write to the store, to upgrade it."
         )
     with _exclusive(connection, config), _unlogged():
         if missing := _missing(connection):
             _migrate(connection, missing)
+
+
+def is_upgraded(connection: BaseDatabaseWrapper) -> bool:
+    """False for a store of 0.1.0's that is open read-only. It lacks all that the second migration adds."""
+    with connection.cursor() as cursor:
+        return bool(cursor.execute(f"SELECT 1 FROM {HISTORY_TABLE} WHERE name > '0002'").fetchall())
 
 
 def _missing(connection: BaseDatabaseWrapper) -> list[str]:

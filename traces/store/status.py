@@ -10,6 +10,7 @@ from traces.store import folder, limits
 from traces.store.batch import Batch
 from traces.store.connection import session
 from traces.store.writer import writer
+from traces.times import iso
 
 LOSSES = "losses"
 MAX_REASONS = 20
@@ -20,16 +21,20 @@ class Status(NamedTuple):
     hooks_off: dict[str, str]
     write_problem: str | None  # why this process cannot store at the moment
     set_aside: list[Path]  # damaged stores
+    removed_at: str | None  # when the store was found deleted, since the last Clear
 
 
 def current() -> Status:
     with session():
         losses = Counter(limits.saved_settings().get(LOSSES, {})) + writer.losses.copy()
+    data_dir = conf.current().data_dir
+    removed_at = folder.removed_at(data_dir)
     return Status(
         dict(losses),
         awaited.missing() | broken_hooks,
         writer.problem,
-        folder.set_aside_files(conf.current().data_dir),
+        folder.set_aside_files(data_dir),
+        iso(removed_at) if removed_at else None,
     )
 
 

@@ -5,6 +5,7 @@ chunks that held any of it, so one that exists is true.
 """
 
 import functools
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -16,10 +17,13 @@ import msgspec
 from django.db import OperationalError
 
 from traces import conf
+from traces.store.backend import is_read_only
 from traces.store.batch import Batch, transaction
+from traces.store.connection import session
 from traces.store.log import rows
 from traces.store.log.shown_texts import Mention, ShownTexts
 from traces.store.models.log import Chunk, Events
+from traces.store.schema import is_upgraded
 
 ROWS_PER_CHUNK = 64
 FULL_BYTES = 64 * 1024  # With this much text, a chunk of fewer rows is not made again to take in later ones.
@@ -44,7 +48,8 @@ class _Made(NamedTuple):
 def matching(needle: bytes, deadline: float) -> Iterator[Mention]:
     """The mentions whose folded text has the needle, the last stored first. Needs a session."""
     wanted = _grams(needle)
-    for grams, read in _newest_first(deadline):
+    # Where no chunk can be kept, a later search would get no further.
+    for grams, read in _newest_first(deadline if _can_keep() else math.inf):
         if all(grams[gram // 8 % len(grams)] >> gram % 8 & 1 for gram in wanted):
             for texts, mentions in read():
                 if needle in (lines := rows.unpack(texts) or b""):
@@ -55,13 +60,19 @@ def matching(needle: bytes, deadline: float) -> Iterator[Mention]:
 
 def make_missing(deadline: float) -> None:
     with suppress(OutOfTime):
-        for _ in _newest_first(deadline):
+        for _ in _newest_first(deadline) if _can_keep() else ():
             pass
+
+
+def _can_keep() -> bool:
+    return not is_read_only(conf.current())
 
 
 def _newest_first(deadline: float) -> Iterator[tuple[bytes, Callable[[], list[tuple[bytes, bytes]]]]]:
     """Each chunk's filter, and a function that gives its texts and mentions unless it has been deleted."""
-    stored = rows.select("SELECT oldest, newest, is_full, grams FROM warlock_chunk ORDER BY newest DESC")
+    with session() as connection:
+        listing = "SELECT oldest, newest, is_full, grams FROM warlock_chunk ORDER BY newest DESC"
+        stored = rows.select(listing) if is_upgraded(connection) else []
     [(upper,)] = rows.select("SELECT COALESCE(MAX(seq), 0) FROM warlock_events")
     shown = functools.cache(ShownTexts)
     for oldest, newest, is_full, grams in [*stored, (0, 0, True, None)]:
@@ -107,7 +118,7 @@ def _make(oldest: int, newest: int, shown: Callable[[str], ShownTexts], deadline
 
 def _keep(made: _Made, row_count: int) -> None:
     """Unless a conversation was dropped meanwhile. A store that takes no writes is still searched."""
-    if conf.role != "reader":
+    if _can_keep():
         with suppress(OperationalError), transaction() as batch:
             bounds = [made.oldest, made.newest]
             if (
