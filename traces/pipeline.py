@@ -20,7 +20,7 @@ from traces.ingest.spans import prepare_span
 from traces.otlp.output import exporter
 from traces.safety import hint, report
 from traces.spans import Span
-from traces.store import retention, run_writes, status
+from traces.store import retention, run_backlog, run_rows, status
 from traces.store.batch import Batch, transaction
 from traces.store.errors import Refused, StoreUnavailable
 from traces.store.writer import Job, Write, writer
@@ -38,7 +38,7 @@ _PREPARERS: dict[type, Callable[[Any], Write | None]] = {
     Span: prepare_span,
 }
 
-run_writes.listeners.append(exporter.offer)
+run_rows.listeners.append(exporter.offer)
 writer.pollers.append(unfinished.POLLER)
 
 
@@ -49,6 +49,7 @@ class Pipeline:
         self._writes: list[Write] = []
         self._held_bytes = 0
         self._unswept = False
+        self._is_thorough = False
         self._next_sweep = 0.0
         self._heartbeat = Heartbeat()
 
@@ -60,6 +61,7 @@ class Pipeline:
         self._held_bytes += sum(job.size for job in jobs)
         self._writes += filter(None, map(self._prepare, jobs))
         self._unswept = self._unswept or bool(self._writes)
+        self._is_thorough = thorough
         sweep = self._unswept and (thorough or time.monotonic() >= self._next_sweep)
         try:
             if self._writes or sweep or self._losses or self._heartbeat.is_due():
@@ -118,10 +120,12 @@ class Pipeline:
         except BaseException as error:
             return error
         self._losses -= losses
-        self._unswept = self._unswept and not sweep
+        self._unswept = (self._unswept and not sweep) or bool(run_backlog.owed)
         return None
 
     def _sweep(self, batch: Batch) -> None:
+        batch.settle()
+        run_backlog.catch_up(batch, at_once=self._is_thorough)
         batch.settle()
         started = time.monotonic()
         retention.sweep(batch)

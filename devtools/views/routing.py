@@ -20,7 +20,7 @@ from devtools.views import links
 from devtools.views.collector import fewer_collections
 from devtools.views.params import BadParameter
 from devtools.views.responses import CURSOR, failure, is_page, json_response
-from traces.store import notices, retention
+from traces.store import notices, retention, run_backlog
 from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
 
@@ -103,6 +103,9 @@ def _run_view(request: HttpRequest) -> HttpResponseBase:
         return refusal
     if is_page(request) and "HX-Request" not in request.headers:
         _open_page(request)
+    if request.method == "GET" and not links.subpath(request).startswith("static/"):
+        with suppress(StoreUnavailable):
+            run_backlog.before_reading()
     with nullcontext() if hasattr(match.func, "storeless") else session():
         response: HttpResponseBase = match.func(request, *match.args, **match.kwargs)
     return response

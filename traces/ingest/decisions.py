@@ -16,7 +16,8 @@ from traces.ingest.shelves import Shelf
 from traces.masking import mask_value
 from traces.runs.records import COMPACTION_MARK, SpanRecord
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import back_to, read_spans
 from traces.store.writer import Write
 
 
@@ -74,8 +75,8 @@ def _stored_tools(batch: Batch, decided: Decided) -> list[SpanRecord]:
         key = (decided.scope and decided.scope.record_id, decided.after_call_id, call_id)
         shelved = _undecided.look if decided.details["decision"] == "requested" else _undecided.take
         return read_spans(batch, "span_id", shelved(batch, key))
-    spans = read_spans(batch, "trace_id", [decided.span.trace_id])
-    asked_at = max((span.started_at for span in spans if span.type == "model"), default=0)
+    spans = back_to(batch, decided.span.trace_id, _last_asked_at)
+    asked_at = _last_asked_at(spans)
     return [
         span
         for span in spans
@@ -83,6 +84,10 @@ def _stored_tools(batch: Batch, decided: Decided) -> list[SpanRecord]:
         and span.started_at >= asked_at
         and "undispatched" not in span.attributes
     ]
+
+
+def _last_asked_at(spans: list[SpanRecord]) -> float:
+    return max((span.started_at for span in spans if span.type == "model"), default=0)
 
 
 def take_consent(batch: Batch, call_id: str | None, span: SpanRecord, asked: Asked | None) -> str | None:

@@ -6,7 +6,8 @@ from traces.ingest import loops
 from traces.ingest.call import Call
 from traces.runs.records import SpanRecord
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import read_spans
 
 _FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial", "costOmits")
 

@@ -20,7 +20,8 @@ from traces.runs.providers import provider_for
 from traces.runs.records import SpanRecord, safe_error
 from traces.snapshot import clip, text_of
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import read_spans
 from traces.store.writer import Write
 from traces.times import elapsed_ms
 

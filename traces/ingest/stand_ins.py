@@ -10,7 +10,8 @@ from traces.masking import mask_text
 from traces.runs.records import SpanRecord
 from traces.shapes import Status
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import read_spans
 
 
 def show(batch: Batch, decided: Decided, concerns: Callable[[SpanRecord, Asked], bool]) -> None:

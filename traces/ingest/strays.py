@@ -9,7 +9,8 @@ from traces.ingest.shelves import Shelf
 from traces.runs.inferred import without_duplicates
 from traces.runs.records import SpanRecord
 from traces.store.batch import Batch
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import back_to, read_spans
 
 # Those whose asker was not known when they ended, by name.
 _waiting: Shelf[SpanRecord] = Shelf()
@@ -30,7 +31,8 @@ def adopt(batch: Batch, placed: Placed) -> None:
     call, asked, guesses = placed
     if asked is None or not any(_match(batch, guess, call) for guess in guesses):
         return
-    spans = sorted([*read_spans(batch, "trace_id", [call.trace_id]), *guesses], key=lambda s: s.started_at)
+    stored = back_to(batch, call.trace_id, lambda _: asked.started_at)
+    spans = sorted([*stored, *guesses], key=lambda span: span.started_at)
     untimed = {span.span_id for span in without_duplicates(spans)}
     for guess in guesses:
         if guess.span_id in untimed and (tool := _match(batch, guess, call)):

@@ -95,7 +95,7 @@ def _candidates(arrival: Arrival, said: SaidBySpan) -> Iterator[_Candidate]:
     layers = defaultdict(list)
     for span in spans.values():
         layers[original_of(spans, span.span_id)].append(span.span_id)
-    session_id = next(filter(None, (span.session_id for span in arrival.trace)), None)
+    session_id = arrival.session_id or next(filter(None, (span.session_id for span in arrival.trace)), None)
     for id, members in layers.items():
         # An id that is not in the trace is that of a call on the wire, which has its own content.
         found = offered.get(id) or next(filter(None, map(offered.get, members)), None)

@@ -1,6 +1,7 @@
 """Arranges a run's spans as a tree, whatever order they came in and whichever are missing."""
 
 import os
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -109,17 +110,19 @@ def _attach(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Node]:
 
 def _note_compactions(root: Node, nodes: dict[str, Node], records: Sequence[SpanRecord]) -> None:
     """List each decision on its agent. Its trip is the position of the call that followed it."""
+    marks = defaultdict(list)
     for mark in records:
         if mark.type == COMPACTION_MARK:
             agent = nodes.get(mark.parent_id or "", root)
             while agent.span.type == "tool" and agent is not root:
                 agent = nodes.get(agent.span.parent_id or "", root)
-            earlier = (
-                n for n in agent.children if n.span.type == "model" and n.span.started_at <= mark.started_at
-            )
-            decision = {"tripIndex": sum(1 for _ in earlier), **mark.attributes}
-            decisions = [*agent.span.attributes.get("compactions", []), decision]
-            agent.span = replace(agent.span, attributes=agent.span.attributes | {"compactions": decisions})
+            marks[agent.span.span_id].append(mark)
+    for span_id, own in marks.items():
+        agent = nodes[span_id]
+        starts = [child.span.started_at for child in agent.children if child.span.type == "model"]
+        made = [{"tripIndex": bisect_right(starts, mark.started_at), **mark.attributes} for mark in own]
+        decisions = [*agent.span.attributes.get("compactions", []), *made]
+        agent.span = replace(agent.span, attributes=agent.span.attributes | {"compactions": decisions})
 
 
 def _roll_up(node: Node) -> None:

@@ -96,6 +96,12 @@ class Batch:
         for table in tables:
             self._write_rows(table)
 
+    def count(self, table: type[Table], key: str, values: Iterable[Any]) -> dict[Any, int]:
+        """How many rows have each of these values as their `key`, for those that any has."""
+        return dict(
+            self._where_in(f"SELECT {key}, COUNT(*) FROM", table, key, values, f"TRUE GROUP BY {key}")
+        )
+
     def select(self, table: type[Table], columns: str, key: str, values: Iterable[Any]) -> list[Any]:
         """Those columns of the rows whose `key` is among `values`."""
         return self._where_in(f"SELECT {columns} FROM", table, key, values)

@@ -6,20 +6,26 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from traces.context import new_id
-from traces.runs.records import SpanRecord, decode_span
+from traces.runs.records import SpanRecord
 from traces.runs.reported import COPY, concerns_ai, counted_once, original_of
 from traces.store import error_text, status, twins
 from traces.store.batch import Batch
 from traces.store.log import pruning
 from traces.store.log.rows import link_key
+from traces.store.models.base import Table
 from traces.store.models.log import Link
 from traces.store.models.reported import HeldSpan
+from traces.store.models.runs import Run, Span
 from traces.store.overflow import newest_surplus
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import last_stored, read_spans
 
 MAX_RUN_SPANS = 20_000
 MAX_HELD = 50_000
 HELD_FOR_S = 3600.0
+# The layers of one call end together, so they are looked for among the last spans of their trace.
+NEAR_SPANS = 100
+NEAR_SPANS_EACH = 10  # more, for each span that came with them
 
 _STORE_ID = "otlp.store_id"
 
@@ -28,7 +34,14 @@ Traces = dict[str, dict[str, SpanRecord]]  # by trace id, then by span id
 
 class Arrival(NamedTuple):
     new: list[SpanRecord]
-    trace: list[SpanRecord]  # all that is now known of it
+    trace: list[SpanRecord]  # all that is now known of it or, of a large one, what is near the new spans
+    session_id: str | None  # of a large one's run
+
+
+class _Stored(NamedTuple):
+    near: dict[str, SpanRecord]  # by span id
+    total: int
+    session_id: str | None = None
 
 
 def store_id(batch: Batch) -> str:
@@ -41,28 +54,50 @@ def store_id(batch: Batch) -> str:
 def add(batch: Batch, spans: list[SpanRecord]) -> list[Arrival]:
     """Store the spans that are new."""
     arrived = _by_trace(spans)
-    shown = _by_trace(read_spans(batch, "trace_id", arrived))
-    rows = batch.select(HeldSpan, "data", "trace_id", arrived.keys() - shown.keys())
-    held = _by_trace(decode_span(data) for (data,) in rows)
+    shown = _stored(batch, Span, arrived)
+    held = _stored(batch, HeldSpan, {id: sent for id, sent in arrived.items() if id not in shown})
     copies = twins.among_reported(batch, spans)
     arrivals, released, runs = [], [], batch.collector(Runs)
     for trace_id, sent in arrived.items():
-        known = shown.get(trace_id) or held.get(trace_id, {})
+        known = shown.get(trace_id) or held.get(trace_id) or _Stored({}, 0)
         new = [copies.get((trace_id, span.span_id), span) for span in _admitted(batch, sent, known)]
-        arrivals.append(Arrival(new, whole := [*known.values(), *new]))
+        near = [*known.near.values(), *new]
         if trace_id in shown:
             for span in new:
                 runs.add(span, finishes=True)
-            if any(span.type == COPY for span in new):
-                _hide_if_known(batch, whole)
-        elif concerns_ai(whole):
-            released += [trace_id] if known else []
-            for position, span in enumerate(whole):
+            if any(span.type == COPY for span in new) and not concerns_ai(near):
+                _hide_if_known(batch, read_spans(batch, "trace_id", [trace_id]))
+        elif concerns_ai(near) and concerns_ai(near := _with_all_held(batch, trace_id, known, new)):
+            released += [trace_id] if known.total else []
+            for position, span in enumerate(near):
                 runs.add(span, finishes=True, starts=position == 0)
         else:
             _hold(batch, new)
+        arrivals.append(Arrival(new, near, known.session_id))
     batch.delete(HeldSpan, "trace_id", released)
     return arrivals
+
+
+def _stored(batch: Batch, table: type[Table], arrived: Traces) -> dict[str, _Stored]:
+    """A small trace is read whole. Reading a large one at each request would be quadratic."""
+    counts = batch.count(table, "trace_id", arrived)
+    reach = {id: NEAR_SPANS + NEAR_SPANS_EACH * len(arrived[id]) for id in counts}
+    small = _by_trace(read_spans(batch, "trace_id", (id for id in counts if counts[id] <= reach[id]), table))
+    found = {id: _Stored(spans, counts[id]) for id, spans in small.items()}
+    for id in counts.keys() - small.keys():
+        # The spans themselves, if they came before, and their parents. Held spans have no index for that.
+        named = {name for span in arrived[id].values() for name in (span.span_id, span.parent_id) if name}
+        related = read_spans(batch, "span_id", named) if table is Span else []
+        near = _by_trace([*related, *last_stored(batch, id, reach[id], table)])[id]
+        sessions = batch.select(Run, "session_id", "trace_id", [id])
+        found[id] = _Stored(near, counts[id], sessions[0][0] if sessions else None)
+    return found
+
+
+def _with_all_held(batch: Batch, trace_id: str, known: _Stored, new: list[SpanRecord]) -> list[SpanRecord]:
+    is_whole = len(known.near) == known.total
+    held = known.near.values() if is_whole else read_spans(batch, "trace_id", [trace_id], HeldSpan)
+    return list(_by_trace([*held, *new])[trace_id].values())
 
 
 def _by_trace(spans: Iterable[SpanRecord]) -> Traces:
@@ -72,11 +107,11 @@ def _by_trace(spans: Iterable[SpanRecord]) -> Traces:
     return traces
 
 
-def _admitted(batch: Batch, sent: dict[str, SpanRecord], known: dict[str, SpanRecord]) -> list[SpanRecord]:
-    new = [span for span_id, span in sent.items() if span_id not in known]
-    room = max(MAX_RUN_SPANS - len(known), 0)
+def _admitted(batch: Batch, sent: dict[str, SpanRecord], known: _Stored) -> list[SpanRecord]:
+    new = [span for span_id, span in sent.items() if span_id not in known.near]
+    room = max(MAX_RUN_SPANS - known.total, 0)
     # The root comes last, and has the run's name and status.
-    kept = new[:room] + [span for span in new[room:] if span.is_root][: len(known) <= MAX_RUN_SPANS]
+    kept = new[:room] + [span for span in new[room:] if span.is_root][: known.total <= MAX_RUN_SPANS]
     if lost := len(new) - len(kept):
         status.add_losses(batch, Counter({f"a reported trace had over {MAX_RUN_SPANS:,} spans": lost}))
     return kept

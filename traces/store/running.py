@@ -8,7 +8,8 @@ from traces.runs.records import SpanRecord, safe_error
 from traces.store.batch import Batch
 from traces.store.connection import session
 from traces.store.models.shared import Running
-from traces.store.run_writes import Runs, read_spans
+from traces.store.run_writes import Runs
+from traces.store.spans import read_spans
 from traces.times import from_iso
 
 DEAD_AFTER_S = 8.0

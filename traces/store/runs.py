@@ -24,7 +24,7 @@ from traces.store.connection import session
 from traces.store.log.rows import select
 from traces.store.models.runs import Run, Span
 from traces.store.request_filters import given
-from traces.store.run_writes import traits_hash
+from traces.store.run_rows import traits_hash
 
 STATUSES: tuple[str, ...] = get_args(Status)
 MAX_HASHES = 900  # A filter that matches more kinds of run than this is not rare.

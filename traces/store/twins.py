@@ -1,7 +1,8 @@
 """Finds the reported calls that the wire saw too, whichever of the two was stored first."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from msgspec.structs import replace
@@ -10,7 +11,8 @@ from traces.runs.records import SpanRecord, decode_span
 from traces.runs.reported import SLACK_S, as_copy, is_same_call, seems_same_call
 from traces.store.batch import Batch
 from traces.store.models.runs import Span
-from traces.store.run_writes import REPORTED_RESPONSE, read_spans
+from traces.store.run_writes import REPORTED_RESPONSE
+from traces.store.spans import read_spans
 
 # How far back a call is looked for when its report has no response id.
 RECENT_SPANS = 5000
@@ -26,7 +28,7 @@ def among_reported(batch: Batch, spans: list[SpanRecord]) -> Copies:
     calls = [span for span in spans if span.type == "model"]
     seen = read_spans(batch, "response_id", set(filter(None, map(_response_id, calls))))
     unnamed = [call for call in calls if not _response_id(call)]
-    return _by_id(seen, calls) | (_by_likeness(_recently_seen(batch), unnamed) if unnamed else {})
+    return _by_id(seen, calls) | (_by_likeness(_recently_seen(batch, unnamed), unnamed) if unnamed else {})
 
 
 def of_seen(batch: Batch, seen: list[SpanRecord]) -> Copies:
@@ -42,15 +44,29 @@ def _response_id(call: SpanRecord) -> str | None:
     return given if isinstance(given, str) else None
 
 
-def _recently_seen(batch: Batch) -> list[SpanRecord]:
+@dataclass
+class _Scan:
+    last: int = 0  # the `seq` that it has reached
+    calls: deque[tuple[int, float]] = field(default_factory=deque)  # the wire's: `seq` and start
+
+
+def _recently_seen(batch: Batch, reports: list[SpanRecord]) -> list[SpanRecord]:
+    """The wire's calls that began meanwhile. Each stored span is looked through only once."""
+    scan = batch.memory("calls seen", _Scan)
+    [(newest,)] = batch.sql("SELECT COALESCE(MAX(seq), 0) FROM warlock_span", reads=[Span])
     rows = batch.sql(
-        "SELECT data FROM warlock_span WHERE seq > (SELECT MAX(seq) FROM warlock_span) - %s "
-        "AND COALESCE(response_id, '') NOT LIKE %s",
-        [RECENT_SPANS, f"{REPORTED_RESPONSE}%"],
-        reads=[Span],
+        "SELECT seq, data FROM warlock_span WHERE seq > %s AND COALESCE(response_id, '') NOT LIKE %s ORDER BY seq",
+        [max(scan.last, newest - RECENT_SPANS), f"{REPORTED_RESPONSE}%"],
     )
-    spans = (decode_span(data) for (data,) in rows)
-    return [span for span in spans if span.type == "model" and not span.is_foreign]
+    spans = ((seq, decode_span(data)) for seq, data in rows)
+    scan.calls += [
+        (seq, span.started_at) for seq, span in spans if span.type == "model" and not span.is_foreign
+    ]
+    scan.last = max(scan.last, newest)
+    while scan.calls and scan.calls[0][0] <= newest - RECENT_SPANS:
+        scan.calls.popleft()
+    opens, closes = min(map(_START, reports)) - SLACK_S, max(report.ended_at for report in reports)
+    return read_spans(batch, "seq", [seq for seq, started_at in scan.calls if opens <= started_at <= closes])
 
 
 def _by_id(seen: list[SpanRecord], reports: list[SpanRecord]) -> Copies:
