@@ -176,7 +176,7 @@ def _invoke(client, o):
 
 
 @cache
-def _aws_session(is_async):
+def aws_session(is_async):
     import aiobotocore.session
     import boto3
 
@@ -187,7 +187,7 @@ def _aws_client(o):
     from botocore.config import Config
 
     config = Config(retries={"total_max_attempts": o.tries, "mode": "standard"})
-    return _aws_session(o.is_async)("bedrock-runtime", endpoint_url=o.url, config=config, **AWS)
+    return aws_session(o.is_async)("bedrock-runtime", endpoint_url=o.url, config=config, **AWS)
 
 
 def _bedrock(operation):

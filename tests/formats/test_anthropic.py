@@ -1,7 +1,16 @@
 import pytest
 
 from tests.formats.samples import SAMPLES
-from tests.formats.wire import answer_of, calls_of, counts_of, invoke_frames, message_of, prompt_of, text_of
+from tests.formats.wire import (
+    answer_of,
+    calls_of,
+    counts_of,
+    invoke_frames,
+    message_of,
+    named_sse,
+    prompt_of,
+    text_of,
+)
 
 SAMPLE = SAMPLES["anthropic"]
 
@@ -116,3 +125,18 @@ def test_a_gateways_stream_may_end_with_done():
     assert (
         answer_of("anthropic", SAMPLE.frame(*SAMPLE.events[:-1]) + b"data: [DONE]\n\n").status == "completed"
     )
+
+
+def test_a_tool_call_that_a_fallback_replaced_is_not_the_clients_to_run():
+    events = named_sse(
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "name": "f"}},
+        {"type": "content_block_stop", "index": 0, "incomplete": True},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "fallback"}},
+        {"type": "content_block_start", "index": 1, "content_block": {"type": "text", "text": "Hi"}},
+    )
+    assert [part.kind for part in answer_of("anthropic", events).parts] == ["fallback", "text"]
+
+
+def test_a_system_message_that_the_model_sees_for_one_turn_says_so():
+    message = message_of("anthropic", {"role": "system", "content": "Now", "clear_at": "next_user_message"})
+    assert [part.kind for part in message.parts] == ["text", "cleared_at_the_next_user_message"]

@@ -105,3 +105,21 @@ def test_a_call_beside_an_empty_text_is_kept_and_an_unspecified_block_is_none():
     body = chunk({"text": "", "functionCall": {"name": "lookup"}})
     answer = answer_of("gemini", body | {"promptFeedback": {"blockReason": "BLOCK_REASON_UNSPECIFIED"}})
     assert (calls_of(answer), answer.status) == ([(None, "lookup", "{}")], "completed")
+
+
+def test_a_transcription_is_shown_with_its_audio():
+    part = {"inlineData": {"mimeType": "audio/wav", "data": "AAAA"}, "audioTranscription": {"text": "Hi"}}
+    assert text_of(answer_of("gemini", {"candidates": [{"content": {"parts": [part]}}]}), "audio") == "Hi"
+
+
+def test_an_interaction_keeps_the_steps_that_the_server_ran_and_a_steps_error():
+    steps = [
+        {"type": "function_call", "id": "a", "name": "f"},
+        {"type": "function_result", "call_id": "a", "result": "Found"},
+        {"type": "model_output", "error": {"message": "Broke"}},
+    ]
+    answer = answer_of("gemini-interactions", {"status": "failed", "steps": steps})
+    assert ([part.kind for part in answer.parts], answer.error.message) == (
+        ["hosted_call", "hosted_result"],
+        "Broke",
+    )

@@ -23,3 +23,8 @@ def test_a_generated_answer_gives_its_thinking_text_and_counts():
     )
     assert (text_of(answer, "thinking"), text_of(answer), answer.truncated) == ("Hm", "Hi", True)
     assert (counts_of(answer), answer.tokens.cached_tokens) == ((9, 2), 4)
+
+
+def test_a_generated_image_is_part_of_the_answer():
+    [part] = answer_of("ollama-generate", {"done": True, "response": "", "image": "AAAA"}).parts
+    assert (part.kind, part.data) == ("image", "AAAA")

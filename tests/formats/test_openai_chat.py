@@ -117,3 +117,28 @@ def test_legacy_completions_are_read():
     )
     assert [text_of(message) for message in messages_of(format, prompt)] == ["Once"]
     assert (text_of(answer), answer.truncated) == (" upon a", True)
+
+
+def test_tools_that_mistral_ran_are_not_the_clients_and_their_results_are_not_the_answer():
+    messages = [
+        {
+            "role": "assistant",
+            "tool_calls": [{"id": "a", "function": {"name": "web_search", "arguments": "{}"}}],
+        },
+        {"role": "tool", "tool_call_id": "a", "content": "Found"},
+        {"role": "assistant", "tool_call_id": None, "content": "Hi"},
+    ]
+    whole = answer_of(CHAT, {"choices": [{"messages": messages, "finish_reason": "stop"}]})
+    for answer in (whole, streamed(*messages)):
+        assert (text_of(answer), text_of(answer, "hosted_result"), calls_of(answer)) == ("Hi", "Found", [])
+        assert calls_of(answer, "hosted_call") == [("a", "web_search", "{}")]
+
+
+def test_charges_that_a_gateway_adds_to_the_usage_are_noted():
+    answer = with_usage(
+        cache_creation_input_tokens=8,
+        prompt_tokens_details={"cache_creation_token_details": {"ephemeral_1h_input_tokens": 6}},
+        server_tool_use={"web_search_requests": 2},
+    )
+    assert answer.tokens.billable == {"cache_write_1h_tokens": 6, "web_searches": 2}
+    assert with_usage(prompt_audio_seconds=9).tokens.billable == {"audio_seconds": 9}

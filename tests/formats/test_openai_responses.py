@@ -100,3 +100,31 @@ def test_a_stream_that_leaves_out_indexes_output_and_status_is_still_read():
     events = [{"type": "response.output_item.done", "item": call} for call in calls]
     answer = answer_of(RESPONSES, sse(*events, {"type": "response.incomplete", "response": {}}))
     assert ([call[0] for call in calls_of(answer)], answer.status) == (["c1", "c2"], "incomplete")
+
+
+def test_image_and_video_tools_show_what_they_were_asked():
+    output = [
+        {"type": "image_generation_call", "action": "generate", "revised_prompt": "A cat"},
+        {"type": "video_read_call", "execution": "client", "video_id": "v", "end_seconds": None},
+    ]
+    answer = answer_of("openai-responses", {"output": output})
+    assert [part.arguments for part in answer.parts] == ["A cat", '{"video_id":"v"}']
+
+
+def test_audio_may_come_as_an_address_or_a_file():
+    sources = [{"audio_url": "data:audio/wav;base64,AAAA"}, {"file_id": "file-1"}]
+    entry = {"role": "user", "content": [{"type": "input_audio"} | source for source in sources]}
+    assert [part.data or part.url for part in message_of("openai-responses", entry).parts] == [
+        "AAAA",
+        "file-1",
+    ]
+
+
+def test_a_stored_prompt_is_said_to_be_missing():
+    [note] = answer_of("openai-responses", {"output": [], "prompt": {"id": "pmpt_1"}}).server_edits
+    assert "stored prompt" in note
+
+
+def test_an_error_event_may_keep_its_error_in_the_response():
+    event = {"type": "response.error", "response": {"error": {"code": "busy", "message": "Later"}}}
+    assert answer_of("openai-responses", sse(event)).error.message == "Later"

@@ -1,9 +1,13 @@
 """A cost that leaves out a fee says so."""
 
+import json
+
 import pytest
 
 from example.provider import raw
+from tests.capture.sdks import AWS, aws_session
 from tests.formats.wire import answer_of, named_sse
+from tests.otlp.reports import chat, report
 from tests.runs.test_prices import WHEN
 from tests.support.api import spans
 from traces.runs.omissions import omitted_fees
@@ -27,9 +31,12 @@ def message(*tools, **usage):
     return "anthropic", {"content": content, "usage": USAGE | usage}
 
 
-def generated(*parts, **grounding):
+def generated(*parts, traffic="ON_DEMAND", **grounding):
     candidate = {"content": {"parts": parts}, "groundingMetadata": grounding}
-    return "gemini", {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 9}}
+    return "gemini", {
+        "candidates": [candidate],
+        "usageMetadata": {"promptTokenCount": 9, "trafficType": traffic},
+    }
 
 
 def omitted(url, model, reply, **custom):
@@ -48,6 +55,17 @@ def omitted(url, model, reply, **custom):
         (OPENAI, "gpt-5", response(usage=USAGE | LONG_WRITES), ["12-hour cache writes"]),
         (OPENAI, "gpt-5", response(service_tier="priority"), []),
         (OPENAI, "gpt-4", response(service_tier="priority"), ["priority tier"]),
+        (OPENAI, "gpt-5.4", response(service_tier="flex"), []),
+        (OPENAI, "gpt-4", response(service_tier="ultrafast"), ["ultrafast tier"]),
+        ("https://mine.openai.azure.com", "gpt-5.4", response(service_tier="flex"), ["flex tier"]),
+        ("https://api.groq.com", "llama-3.3-70b-versatile", response(service_tier="flex"), []),
+        (ANTHROPIC, "claude-3-opus-20240229", message(service_tier="standard"), []),
+        (
+            VERTEX,
+            "gemini-2.5-pro",
+            generated(traffic="PROVISIONED_THROUGHPUT"),
+            ["provisioned throughput tier"],
+        ),
         (OPENAI, "gpt-4o-search-preview", response(), ["web searches"]),
         ("https://eu.api.openai.com/v1", "gpt-5.4", response(), ["regional surcharge"]),
         ("https://eu.api.openai.com/v1", "gpt-5-mini", response(), []),
@@ -103,3 +121,61 @@ def test_a_stream_that_fell_back_is_the_serving_models(warlock, provider, anthro
     [call] = spans(warlock.only_run(), "model")
     assert (call["model"], call["cost"]) == (served_by, 0.00105)
     assert call["attributes"]["costOmits"] == ["declined attempts"]
+
+
+def test_bedrocks_guardrails_and_tiers_are_read_from_the_request(warlock, provider):
+    bedrock_client = aws_session(False)("bedrock-runtime", endpoint_url=provider.url, **AWS)
+    warlock.configure(PROVIDERS={"127.0.0.1": "aws"})
+    model, guardrail = "us.anthropic.claude-sonnet-4-6", {"guardrailIdentifier": "g", "guardrailVersion": "1"}
+    provider.queue(raw({"stopReason": "end_turn", "usage": {"inputTokens": 9}}), *[raw(message()[1])] * 2)
+    messages = [{"role": "user", "content": [{"text": "Hi"}]}]
+    body = json.dumps({"anthropic_version": "1", "messages": messages})
+    bedrock_client.converse(modelId=model, messages=messages, guardrailConfig=guardrail)
+    bedrock_client.invoke_model(modelId=model, body=body, serviceTier="priority", **guardrail)["body"].read()
+    bedrock_client.invoke_model(modelId=model, body=body)["body"].read()
+    runs = [warlock.get(f"/api/ai/runs/{run['traceId']}") for run in warlock.get("/api/ai")["runs"]]
+    omits = [call["attributes"].get("costOmits") for run in runs for call in spans(run, "model")]
+    assert omits == [None, ["guardrails", "priority tier"], ["guardrails"]]
+
+
+def said(*parts):
+    return {"gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": parts}])}
+
+
+RESULT = {"type": "tool_call_response", "id": "a"}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "fees"),
+    [
+        (said({"type": "tool_call", "id": "a", "name": "lookup"}), None),
+        (
+            said({"type": "tool_call", "id": "a", "name": "f", "anthropic_mcp_server_name": "wiki"}, RESULT),
+            None,
+        ),
+        (said({"type": "tool_call", "id": "a", "name": "web_search"}, RESULT), ["web search"]),
+        (said({"type": "server_tool_call", "name": "code_interpreter"}), ["code interpreter"]),
+        ({"server.address": "eu.api.openai.com", "gen_ai.request.model": "gpt-5.4"}, ["regional surcharge"]),
+        ({"openai.response.service_tier": "scale"}, ["scale tier"]),
+        (
+            {"aws.bedrock.guardrail.id": "g", "anthropic.usage.compaction.input_tokens": 9},
+            ["compaction", "guardrails"],
+        ),
+        ({"gen_ai.usage.cost": 0.5, "warlock.costOmits": ["guardrails"]}, ["guardrails"]),
+    ],
+)
+def test_a_span_reported_over_otlp_names_its_fees(warlock, attributes, fees):
+    report(warlock, chat(attributes))
+    [call] = spans(warlock.only_run(), "model")
+    assert (call["attributes"].get("costOmits"), call.get("costPartial", False)) == (fees, fees is not None)
+
+
+def test_a_reported_span_is_priced_for_its_one_hour_cache_writes(warlock):
+    attributes = {
+        "gen_ai.provider.name": "anthropic",
+        "gen_ai.request.model": "claude-opus-4-6",
+        "gen_ai.usage.cache_write.input_tokens": 1000,
+        "anthropic.usage.cache_creation.ephemeral_1h_input_tokens": 1000,
+    }
+    report(warlock, chat(attributes, tokens=(1000, 0)))
+    assert spans(warlock.only_run(), "model")[0]["cost"] == 0.01

@@ -230,7 +230,11 @@ def _reply(result: Any) -> Reply:
     }
     usage, legacy = getattr(message, "usage_metadata", None) or {}, details.get("token_usage") or {}
     inputs, outputs = usage.get("input_token_details") or {}, usage.get("output_token_details") or {}
-    blocks = getattr(message, "content_blocks", ())
+    blocks, tier = getattr(message, "content_blocks", ()), details.get("service_tier")
+    # OpenAI's integration puts the tier before a detail's name. Anthropic's moves cache writes to their lifetimes.
+    prefix = f"{tier}_" if tier in ("priority", "flex") and tier in inputs else ""
+    hourly = inputs.get("ephemeral_1h_input_tokens")
+    written = (hourly or 0) + (inputs.get("ephemeral_5m_input_tokens") or 0)
     return Reply(
         model=details.get("model_name") or details.get("model"),
         id=details.get("id"),
@@ -240,8 +244,14 @@ def _reply(result: Any) -> Reply:
         counts={
             "input": usage["input_tokens"] if usage else legacy.get("prompt_tokens"),
             "output": usage["output_tokens"] if usage else legacy.get("completion_tokens"),
-            "cached_tokens": inputs.get("cache_read"),
-            "cache_write_tokens": inputs.get("cache_creation"),
-            "reasoning_tokens": outputs.get("reasoning"),
+            "cached_tokens": inputs.get(f"{prefix}cache_read"),
+            "cache_write_tokens": written or inputs.get(f"{prefix}cache_creation"),
+            "reasoning_tokens": outputs.get(f"{prefix}reasoning"),
         },
+        billable={
+            "cache_write_1h_tokens": hourly,
+            "input_audio_tokens": inputs.get("audio"),
+            "output_audio_tokens": outputs.get("audio"),
+        },
+        service_tier=tier,
     )

@@ -27,6 +27,8 @@ class Reply:
     tools: list[str] = field(default_factory=list)
     hosted_tools: list[str] = field(default_factory=list)  # that the provider ran, and may charge for
     counts: dict[str, int | None] = field(default_factory=dict)  # by the field names of `Tokens`
+    billable: dict[str, int | None] = field(default_factory=dict)  # by the keys of `Tokens.billable`
+    service_tier: str | None = None
     # The answer in Anthropic's own format, whole or as the chunks of a stream, in place of the figures above.
     anthropic: dict[str, Any] | list[bytes] | None = None
 

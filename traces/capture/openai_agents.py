@@ -171,7 +171,7 @@ def _stream(*args: Any, **kwargs: Any) -> Watch | None:
 
 
 def _reply(call: ModelCall, response: Any, response_id: str | None) -> Reply:
-    reply = Reply(url=call.reply.url, id=response_id)
+    reply = Reply(url=call.reply.url, id=response_id, service_tier=getattr(response, "service_tier", None))
     for item in response.output:
         tool = (kind := getattr(item, "type", "")).removesuffix("_call")
         if tool in _CLIENT_TOOLS:

@@ -24,6 +24,8 @@ _STEPPING = ("_agent_graph", "agent.abstract", "result", "run")
 
 _runs: WeakValueDictionary[str, Span] = WeakValueDictionary()  # by run id
 
+_BILLABLE = ("cache_write_1h_tokens", "input_audio_tokens", "cache_audio_read_tokens", "output_audio_tokens")
+
 
 def attach(module: ModuleType) -> None:
     agent, graph, manager, execution, models = (
@@ -172,4 +174,6 @@ def _reply(response: Any) -> Reply:
             cache_write_tokens=usage.cache_write_tokens,
             reasoning_tokens=usage.output_reasoning_tokens,
         ),
+        billable={unit: getattr(usage, unit, None) for unit in _BILLABLE},
+        service_tier=(response.provider_details or {}).get("service_tier"),
     )

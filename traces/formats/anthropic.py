@@ -5,15 +5,16 @@ from typing import Any
 from traces.formats import parts
 from traces.formats.anthropic_content import read_content, read_tools, read_unfinished
 from traces.formats.base import Format
+from traces.formats.bedrock_options import note_intervention
 from traces.formats.body import Body
 from traces.formats.endpoints import path_of
 from traces.formats.errors import fail
 from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
-from traces.formats.neutral import Answer, Message, Prompt, Tokens
+from traces.formats.neutral import Answer, Message, Part, Prompt, Tokens
 from traces.formats.openai_usage import reported_cost
-from traces.formats.server_notes import describe_edits
+from traces.formats.server_notes import describe_edits, describe_stop
 from traces.formats.values import (
     Object,
     as_count,
@@ -26,6 +27,8 @@ from traces.formats.values import (
     reported,
     sum_counts,
 )
+
+_Pieces = dict[str, list[str]]  # what deltas added to a block, by field
 
 # Each kind of delta, and the field that it adds to.
 _DELTA_FIELDS = {
@@ -59,11 +62,15 @@ def read_message(entry: Any) -> Message:
     if type(entry) is not dict:
         return parts.bare_message(entry)
     content = entry.get("content")
-    return parts.message(entry.get("role"), read_content(content), parts.has_cache_marker(*objects(content)))
+    found = read_content(content)
+    if entry.get("clear_at") == "next_user_message":  # It stays in the history, unseen.
+        found.append(Part("cleared_at_the_next_user_message"))
+    return parts.message(entry.get("role"), found, parts.has_cache_marker(*objects(content)))
 
 
 def read_answer(body: bytes, content_type: str) -> Answer:
-    return answer_from(read_events(body, content_type))
+    events = read_events(body, content_type)
+    return note_intervention(answer_from(events), events)
 
 
 def answer_from(events: Events) -> Answer:
@@ -80,6 +87,8 @@ def answer_from(events: Events) -> Answer:
     _read_whole(message, answer)
     if ended and answer.status is None:
         conclude(answer)
+        if answer.status == "incomplete":
+            answer.server_edits += describe_stop(as_object(message.get("stop_details")).get("explanation"))
     return answer
 
 
@@ -87,10 +96,10 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
     """The message that a stream spells out, and whether its last event arrived."""
     message: Object = {}
     usage: Object = {}
-    blocks: list[tuple[Object, dict[str, list[str]]]] = []
-    open_pieces: dict[int | None, dict[str, list[str]]] = {}  # Some gateways give every block one index.
+    blocks: list[tuple[Object, _Pieces]] = []
+    open_pieces: dict[int | None, _Pieces] = {}  # Some gateways give every block one index.
     ended, last_index = events.done, object()  # Some gateways end with `[DONE]` instead.
-    pieces: dict[str, list[str]] = {}
+    pieces: _Pieces = {}
     for position, event in enumerate(events.items):
         kind = event.get("type")
         if kind == "content_block_delta":
@@ -102,10 +111,7 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
             if _add_delta(pieces, event.get("delta")) and answer.first_token_offset is None:
                 events.note_output(answer, position)
         elif kind == "content_block_start":
-            block, last_index = as_object(event.get("content_block")), object()
-            blocks.append((block, {}))
-            open_pieces[as_count(event.get("index"))] = blocks[-1][1]
-            message["model"] = as_object(block.get("to")).get("model") or message.get("model")  # a fallback
+            block, last_index = _start_block(event, message, blocks, open_pieces), object()
             if block.get("name") or block.get("text"):
                 events.note_output(answer, position)
         elif kind in ("message_start", "message_delta"):
@@ -120,7 +126,23 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
     return message | {"usage": usage, "content": content}, ended
 
 
-def _add_delta(pieces: dict[str, list[str]], delta: Any) -> bool:
+def _start_block(
+    event: Object,
+    message: Object,
+    blocks: list[tuple[Object, _Pieces]],
+    open_pieces: dict[int | None, _Pieces],
+) -> Object:
+    block, index = as_object(event.get("content_block")), as_count(event.get("index"))
+    if block.get("type") == "fallback":
+        message["model"] = as_object(block.get("to")).get("model") or message.get("model")
+        if index in open_pieces:  # It takes the place of a block that was left unfinished.
+            blocks.pop()
+    open_pieces[index] = {}
+    blocks.append((block, open_pieces[index]))
+    return block
+
+
+def _add_delta(pieces: _Pieces, delta: Any) -> bool:
     try:
         name = _DELTA_FIELDS[delta["type"]]
         piece = delta[name]
@@ -135,7 +157,7 @@ def _add_delta(pieces: dict[str, list[str]], delta: Any) -> bool:
     return True
 
 
-def _finished(block: Object, pieces: dict[str, list[str]]) -> Object:
+def _finished(block: Object, pieces: _Pieces) -> Object:
     block = block | {name: as_text(block.get(name)) + "".join(texts) for name, texts in pieces.items()}
     if "content" in pieces:  # a compaction's delta replaces the summary instead of adding to it
         block["content"] = pieces["content"][-1]

@@ -34,7 +34,7 @@ def _block(block: Any) -> list[Part]:
     if kind == "compaction":
         return [Part("compaction", as_text(block.get("content")))]
     if kind in ("image", "document"):
-        return [_file(kind, block)]
+        return [parts.with_context(_file(kind, block), block.get("context"))]
     if kind.endswith("tool_use"):
         return [_call(kind, block)]
     return _result(kind, block) if kind.endswith("tool_result") else [parts.other(block, kind)]

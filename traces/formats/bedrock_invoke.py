@@ -8,6 +8,7 @@ from typing import Any
 
 from traces.formats import anthropic, bedrock_converse, openai_chat, parts
 from traces.formats.base import Format
+from traces.formats.bedrock_options import note_intervention
 from traces.formats.body import Body
 from traces.formats.endpoints import path_of
 from traces.formats.errors import fail
@@ -15,7 +16,7 @@ from traces.formats.finishing import conclude
 from traces.formats.framing import Events, read_events
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Message, Prompt, Tokens, Tool
-from traces.formats.values import Object, as_object, as_text, as_word, first_count, objects
+from traces.formats.values import Object, as_count, as_object, as_text, as_word, first_count, objects
 
 _INPUTS = ("prompt", "inputText", "texts", "message")
 _TEXTS = ("generation", "outputText", "text", "completion")
@@ -68,28 +69,39 @@ def read_answer(body: bytes, content_type: str) -> Answer:
         answer = bedrock_converse.answer_from(events)
     elif "choices" in first and ("usage" in first or "text" not in _result(first)):
         answer = openai_chat.read_answer(body, content_type)
+        if answer.finish_reason is None and answer.error is None and (reason := _reason(_result(last))):
+            answer.finish_reason = reason  # Mistral Large calls it `stop_reason`.
+            conclude(answer)
     else:
         answer = _plain_answer(events)
     answer.tokens = answer.tokens or _tokens(last)
-    return answer
+    return note_intervention(answer, events)
 
 
 def _plain_answer(events: Events) -> Answer:
-    answer, texts = events.start_answer(), []
+    answer, texts, calls = events.start_answer(), [], []
     for position, event in enumerate(events.items):
         result = _result(event)
+        if "tool_calls" in result:  # Cohere's
+            calls += objects(result["tool_calls"])
         if text := next((as_text(result[name]) for name in _TEXTS if name in result), ""):
             texts.append(text)
             events.note_output(answer, position)
-        reason = next((as_word(result[name]) for name in _REASONS if name in result), None)
-        answer.finish_reason = reason or answer.finish_reason
+        answer.finish_reason = _reason(result) or answer.finish_reason
         if event.get("error"):
             fail(answer, event)
     answer.parts = parts.prose("".join(texts))
+    answer.parts += [
+        parts.call("tool_call", None, call.get("name"), call.get("parameters")) for call in calls
+    ]
     ended = events.items and (not events.streamed or answer.finish_reason or _METRICS in events.items[-1])
     if ended and answer.status is None:
         conclude(answer)
     return answer
+
+
+def _reason(result: Object) -> str | None:
+    return next((as_word(result[name]) for name in _REASONS if name in result), None)
 
 
 def _result(event: Object) -> Object:
@@ -105,7 +117,8 @@ def _tokens(event: Object) -> Tokens | None:
     generated = first_count(
         metrics.get("outputTokenCount"), event.get("generation_token_count"), _result(event).get("tokenCount")
     )
-    return None if given is None else Tokens(False, given, generated)
+    read, written = metrics.get("cacheReadInputTokenCount"), metrics.get("cacheWriteInputTokenCount")
+    return None if given is None else Tokens(False, given, generated, as_count(read), as_count(written))
 
 
 FORMAT = Format(

@@ -70,7 +70,7 @@ def _file(kind: str, fields: Object) -> Part:
         _MEDIA[kind], data=source.get("bytes"), url=url, media_type=media_type, name=fields.get("name")
     )
     part.text = shown(source.get("text", source.get("content")))
-    return part
+    return parts.with_context(part, fields.get("context"))
 
 
 def read_tools(entry: Any) -> list[Tool]:

@@ -5,22 +5,23 @@ from traces.formats.neutral import Answer
 
 LIMITS = frozenset(
     {
-        "length",
-        "max_output_tokens",
-        "max_tokens",
-        "model_context_window_exceeded",
-        "model_length",
-        "token_limit",
+        *("length", "max_messages", "max_output_tokens", "max_tokens", "reasoning_deadline_exceeded"),
+        *("continuation", "error_limit", "model_context_window_exceeded", "model_length", "token_limit"),
     }
 )
 _ERRORS = frozenset({"error", "network_error"})
 _STOPS = LIMITS | {
-    # A `refusal` is the provider's classifier stopping the answer, not the model declining in words.
-    *("content_filter", "content_filtered", "error_toxic", "guardrail_intervened", "refusal", "sensitive"),
-    *("blocklist", "image_safety", "prohibited_content", "recitation", "safety", "spii"),
-    *("function_call_filter", "malformed_function_call", "malformed_model_output", "malformed_tool_use"),
-    *("abort", "insufficient_system_resource", "repetition", "server_timeout", "timeout"),
-    "schema_enforcement_failed",
+    *("content_filter", "content-filter", "sensitive"),  # OpenAI, Vercel's AI SDK, Z.ai
+    # Anthropic. A `refusal` is its classifier stopping the answer, not the model declining in words.
+    *("refusal", "schema_enforcement_failed", "server_timeout"),
+    *("content_filtered", "guardrail_intervened", "malformed_model_output", "malformed_tool_use"),  # Bedrock
+    *("error_toxic", "timeout", "user_cancel"),  # Cohere
+    *("abort", "aborted", "insufficient_system_resource", "repetition"),  # vLLM, DeepSeek
+    # Google
+    *("blocklist", "escalation", "language", "model_armor", "prohibited_content", "recitation", "safety"),
+    *("image_other", "image_prohibited_content", "image_recitation", "image_safety", "no_image", "spii"),
+    *("function_call_filter", "malformed_function_call", "malformed_response", "missing_thought_signature"),
+    *("pup_limited_disabled", "too_many_tool_calls", "unexpected_tool_call"),
 }
 
 

@@ -9,22 +9,24 @@ from traces.formats import parts
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.errors import fail
+from traces.formats.finishing import LIMITS
 from traces.formats.framing import EventReader, Events
 from traces.formats.gemini_content import read_message, read_parts, read_tools
 from traces.formats.gemini_usage import count_tokens, grounding_counts, modality_counts
 from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Part, Prompt
+from traces.formats.server_notes import describe_stop
 from traces.formats.values import Object, as_count, as_list, as_object, as_text, as_word, shown
 
 # Beyond these, the numbers differ between Google AI and Vertex.
 _FINISH_NUMBERS = {1: "STOP", 2: "MAX_TOKENS", 3: "SAFETY", 4: "RECITATION", 5: "OTHER"}
-_TRUNCATED = ("MAX_TOKENS", "CONTINUATION")
 
 
 class _Candidate(Struct, rename="camel", gc=False):
     index: Any = 0
     content: Any = None
     finish_reason: Any = None
+    finish_message: Any = None
     grounding_metadata: Any = None
 
 
@@ -91,7 +93,7 @@ def read_answer(body: bytes, content_type: str) -> Answer:
         answer.unreadable = answer.unreadable or "The response has no candidates."
     elif blocked or not events.streamed or (drafts and all(draft.finish_reason for draft in drafts)):
         answer.status = "completed" if answer.finish_reason in ("STOP", None) else "incomplete"
-        answer.truncated = answer.finish_reason in _TRUNCATED
+        answer.truncated = (answer.finish_reason or "").lower() in LIMITS
     elif answer.tokens and not answer.tokens.output:  # cut off before any output was counted
         answer.tokens.output = None
     return answer
@@ -112,6 +114,8 @@ def _read_candidates(events: Events, answer: Answer) -> list[_Draft]:
                 events.note_output(answer, position)
             if (reason := candidate.finish_reason) and reason != "FINISH_REASON_UNSPECIFIED":
                 draft.finish_reason = _FINISH_NUMBERS.get(as_count(reason) or 0) or shown(reason)
+                if draft.finish_reason != "STOP":  # It has the call that was malformed, which no part does.
+                    answer.server_edits += describe_stop(candidate.finish_message)
             if candidate.grounding_metadata:
                 draft.grounding.append(as_object(candidate.grounding_metadata))
     return [drafts[index] for index in sorted(drafts)]
@@ -133,7 +137,7 @@ def _read_envelopes(chunks: list[_Chunk], answer: Answer) -> tuple[Object, str |
 
 
 def _read_usage(usage: Object, answer: Answer, grounding: list[Object]) -> None:
-    traffic = as_text(usage.get("trafficType")).partition("ON_DEMAND_")[2]
+    traffic = as_text(usage.get("trafficType")).removeprefix("ON_DEMAND").lstrip("_")
     answer.service_tier = (as_text(usage.get("serviceTier")) or traffic).lower() or None
     answer.tokens = count_tokens(
         prompt=usage.get("promptTokenCount"),

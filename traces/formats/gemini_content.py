@@ -74,7 +74,10 @@ def _place(holder: Any, path: str, value: Any) -> None:
 def _part(block: Object) -> list[Part]:
     words = parts.prose(block.get("text"), "thinking" if block.get("thought") else "text")
     if kind := next((name for name in block if name in _READERS), None):  # Gateways put a text beside these.
-        return words + _READERS[kind](camel(block[kind]))
+        found = _READERS[kind](camel(block[kind]))
+        if "audioTranscription" in block:
+            found[0].text = as_text(as_object(block["audioTranscription"]).get("text"))
+        return words + found
     unknown = [name for name in block if not name.startswith("thought")]
     return [parts.other(block, unknown[0])] if unknown and "text" not in block else words
 

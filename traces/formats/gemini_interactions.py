@@ -24,6 +24,7 @@ from traces.shapes import Status
 _PENDING = ("queued", "in_progress")
 _TRUNCATED = ("incomplete", "budget_exceeded", "requires_continuation")
 _STATUSES: dict[str | None, Status] = {"cancelled": "cancelled"}
+_INPUTS = ("system_input", "user_input", "function_result")
 _CONTENT = ("text", "image", "audio", "video", "document")
 
 
@@ -54,12 +55,11 @@ def read_answer(body: bytes, content_type: str) -> Answer:
         if not ended:
             answer.unreadable = answer.unreadable or "The response has no status."
     steps = objects(interaction.get("steps") or interaction.get("outputs"))
-    # A fetched interaction starts with its input.
-    inputs = [at for at, step in enumerate(steps) if step.get("type") in ("user_input", "function_result")]
-    steps = steps[inputs[-1] + 1 :] if inputs else steps
+    if steps and steps[0].get("type") in _INPUTS:  # A fetched interaction starts with its input.
+        steps = steps[max(at for at, step in enumerate(steps) if step.get("type") in _INPUTS) + 1 :]
     answer.id = as_word(interaction.get("id"))
     answer.model = as_word(interaction.get("model")) or as_word(interaction.get("agent"))
-    answer.parts = [part for step in steps for part in parts.joined(read_step(step))]
+    answer.parts = parts.mark_hosted([part for step in steps for part in parts.joined(read_step(step))])
     answer.service_tier = as_word(interaction.get("service_tier"))
     _read_usage(as_object(interaction.get("usage")), answer)
     if ended and answer.status is None:
@@ -132,7 +132,8 @@ def _read_usage(usage: Object, answer: Answer) -> None:
 def _conclude(interaction: Object, answer: Answer) -> None:
     status = answer.finish_reason = as_word(interaction.get("status"))
     if status == "failed" or interaction.get("error"):
-        said = interaction.get("error") or interaction.get("errors")
+        of_steps = [step["error"] for step in objects(interaction.get("steps")) if step.get("error")]
+        said = interaction.get("error") or interaction.get("errors") or of_steps
         fail(answer, said or "The provider reports that the interaction failed.")
         return
     answer.pending, answer.truncated = status in _PENDING, status in _TRUNCATED

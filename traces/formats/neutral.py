@@ -101,7 +101,7 @@ class Answer(Struct, omit_defaults=True, rename="camel"):
     reported_cost: Decimal | None = None
     service_tier: str | None = None
     compactions: int = 0  # done by the provider
-    server_edits: list[str] = []  # sentences saying what the server dropped from, or changed in, the input
+    server_edits: list[str] = []  # sentences saying what the server did to the input, or why it stopped
     cache_miss_reason: str | None = None  # the provider's own
     first_token_offset: int | None = None  # in a stream: where the first event with generated output ends
     unreadable: str | None = None  # why the body, or part of it, could not be parsed

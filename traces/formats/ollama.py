@@ -109,7 +109,8 @@ def _whole_message(events: Events, answer: Answer) -> Object:
             calls += as_list(called)
         if answer.first_token_offset is None and (text or thought or called):
             events.note_output(answer, position)
-    return {"content": "".join(texts), "thinking": "".join(thoughts), "tool_calls": calls}
+    whole = {"content": "".join(texts), "thinking": "".join(thoughts), "tool_calls": calls}
+    return whole | {"images": events.items[-1].get("image") or None}
 
 
 FORMAT = Format("ollama", (("messages",), ("tools",)), _read_chat, read_message, read_tools, read_answer)

@@ -22,6 +22,7 @@ class _Choice(Struct, gc=False):
     index: Any = 0
     delta: Any = None
     message: Any = None
+    messages: Any = None  # Mistral's, in place of `message`, when it ran tools of its own
     text: Any = None  # of the legacy Completions API
     finish_reason: Any = None
     error: Any = None
@@ -115,7 +116,7 @@ def _read_choices(events: Events, answer: Answer) -> list[Draft]:
             if answer.first_token_offset is None and text:
                 events.note_output(answer, position)
             if choice.finish_reason:
-                draft.finish_reason = as_word(choice.finish_reason)
+                _finish(draft, choice)
                 usage = choice.usage
             elif choice.finish_reason == "" and not events.streamed:
                 draft.finish_reason = ""
@@ -124,6 +125,13 @@ def _read_choices(events: Events, answer: Answer) -> list[Draft]:
     if usage and len(drafts) == 1:  # Of several choices, each may count only its own output.
         read_usage(answer, as_object(usage))
     return [drafts[index] for index in sorted(drafts)]
+
+
+def _finish(draft: Draft, choice: _Choice) -> None:
+    draft.finish_reason = as_word(choice.finish_reason)
+    if choice.messages and not choice.message:
+        for message in objects(choice.messages):
+            draft.add(message, whole=True)
 
 
 def _addition(choice: _Choice, events: Events) -> Object:

@@ -43,11 +43,16 @@ def _file(kind: str, block: Object) -> Part | None:
     if kind == "input_audio":
         audio = as_object(block.get("input_audio"))
         media_type = f"audio/{audio['format']}" if as_word(audio.get("format")) else None
-        return parts.media("audio", data=audio.get("data") or block.get("input_audio"), media_type=media_type)
+        data, url = (
+            audio.get("data") or block.get("input_audio"),
+            block.get("audio_url") or block.get("file_id"),
+        )
+        return parts.media("audio", data=data, url=url, media_type=media_type)
     if kind in ("file", "input_file", "document_url"):
         file = as_object(block.get("file")) or block
         url = file.get("file_id") or file.get("file_url") or file.get("document_url")
-        return parts.media("document", data=file.get("file_data"), url=url, name=file.get("filename"))
+        name = file.get("filename") or file.get("document_name")
+        return parts.media("document", data=file.get("file_data"), url=url, name=name)
     return None
 
 

@@ -10,6 +10,7 @@ from traces.formats.values import Object, as_count, as_object, as_text, as_word,
 
 _OUTPUT_FIELDS = {"content", "images", "tool_calls", "function_call", "refusal", "audio", "executed_tools"}
 _MAX_NAME_CHARS = 1000
+_MAX_AWAITED_CALLS = 100
 
 
 @dataclass(slots=True)
@@ -17,6 +18,7 @@ class _Call:
     id: str | None = None
     name: str | None = None
     arguments: list[str] = field(default_factory=list)
+    result: list[Part] | None = None  # if the provider ran it
 
 
 class Draft:
@@ -33,21 +35,32 @@ class Draft:
 
     def add(self, delta: Object, *, whole: bool) -> bool:
         """Take in a delta or a whole message, and say whether it held any output."""
+        if delta.get("tool_call_id") and self._add_result(delta):
+            return True
         had_output = False
         for name, value in delta.items():
             # Snowflake fills the objects that it doesn't use with empty values.
             if value and name in _OUTPUT_FIELDS and (type(value) is not dict or any(value.values())):
                 had_output = True
                 self._add_field(name, value, whole)
-        thought = as_word(
-            delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_text")
-        )
+        thought = delta.get("reasoning_content") or delta.get("reasoning") or delta.get("reasoning_text")
+        if type(thought) is not str:
+            thought = ""
         if not thought and "reasoning_details" in delta:  # OpenRouter, which usually says it twice
             details = objects(delta["reasoning_details"])
             thought = "".join(as_text(detail.get("text") or detail.get("summary")) for detail in details)
         if thought:
             self._thinking.append(thought)
         return had_output or bool(thought)
+
+    def _add_result(self, message: Object) -> bool:
+        """Mistral sends its own tools' calls as it does a client's, and then their results as messages."""
+        recent = self._calls[-_MAX_AWAITED_CALLS:]
+        call = next((call for call in recent if call.id == message["tool_call_id"]), None)
+        if call is not None:
+            call.result = call.result or []
+            call.result += read_content(message.get("content"))
+        return call is not None
 
     def _add_field(self, name: str, value: Any, whole: bool) -> None:
         if name == "content" and type(value) is str:
@@ -90,13 +103,23 @@ class Draft:
                 *parts.prose("".join(self.text)),
                 *parts.prose("".join(self._refusal), "refusal"),
                 *([_audio_part(self._audio)] if self._audio else []),
-                *(parts.call("tool_call", c.id, c.name, "".join(c.arguments)) for c in self._calls),
+                *(part for call in self._calls for part in _call_parts(call)),
             ]
         )
 
 
 def _is_another(call: _Call, call_id: str | None, name: str, index: int | None) -> bool:
     return call_id != call.id if call_id else index is None or (name != call.name and any(call.arguments))
+
+
+def _call_parts(call: _Call) -> list[Part]:
+    arguments = "".join(call.arguments)
+    if call.result is None:
+        return [parts.call("tool_call", call.id, call.name, arguments)]
+    return [
+        parts.call("hosted_call", call.id, call.name, arguments, "provider"),
+        *parts.result("hosted_result", call.id, parts.joined(call.result), name=call.name, origin="provider"),
+    ]
 
 
 def _hosted_parts(tool: Object) -> list[Part]:

@@ -8,9 +8,10 @@ from traces.formats import parts
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.errors import fail
+from traces.formats.finishing import LIMITS
 from traces.formats.framing import EventReader, Events, read_events
 from traces.formats.model_urls import model_in
-from traces.formats.neutral import Answer, Part, Prompt
+from traces.formats.neutral import Answer, Prompt
 from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_usage import read_usage
 from traces.formats.responses_items import COMPACTIONS, read_item, read_message
@@ -18,7 +19,6 @@ from traces.formats.server_notes import describe_edits
 from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, positive_counts
 from traces.shapes import Status
 
-_TRUNCATED = ("max_output_tokens", "max_tokens", "max_messages", "reasoning_deadline_exceeded")
 _PENDING = ("queued", "in_progress")
 _STATUSES: dict[str | None, Status] = {"incomplete": "incomplete", "cancelled": "cancelled"}
 _LAST_EVENTS = tuple(f"response.{end}" for end in ("completed", "incomplete", "failed", "cancelled", "done"))
@@ -99,7 +99,8 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
             if event.type != "response.done" and response.get("status") in (None, *_PENDING):
                 response["status"] = event.type.removeprefix("response.")  # Some hosts say it only there.
         if event.type in ("error", "response.error") or event.error:
-            fail(answer, event.error or {"type": "error", "code": event.code, "message": event.message})
+            bare = {"type": "error", "code": event.code, "message": event.message}
+            fail(answer, event.error or response.get("error") or bare)
     # Some hosts leave the output out of the last event.
     if not (ended and response.get("output")):
         response["output"] = _streamed_items(events.items)
@@ -134,23 +135,16 @@ def _read_response(response: Object, answer: Answer) -> None:
     if response.get("object") == "response.compaction":  # the rest echoes the earlier messages
         items = [item for item in items if item.get("type") in COMPACTIONS]
     answer.id, answer.model = as_word(response.get("id")), as_word(response.get("model"))
-    answer.parts = [part for item in items for part in read_item(item)]
-    _mark_hosted_results(answer.parts)
+    answer.parts = parts.mark_hosted([part for item in items for part in read_item(item)])
     answer.compactions = sum(part.kind == "compaction" for part in answer.parts)
     answer.service_tier = as_word(response.get("service_tier"))
     answer.server_edits = describe_edits(response.get("input_transformations"))
+    if response.get("prompt"):
+        answer.server_edits.append("The provider added a stored prompt, whose text is not in the request.")
     answer.cache_miss_reason = as_word(as_object(response.get("prompt_cache_diagnostics")).get("reason"))
     read_usage(answer, as_object(response.get("usage")))
     if answer.tokens:
         answer.tokens.billable |= _tool_uses(response, items)
-
-
-def _mark_hosted_results(found: list[Part]) -> None:
-    """A result in an answer is the provider's, and so is its call, though a shell's looks like a client's."""
-    answered = {part.id for part in found if part.kind == "tool_result"}
-    for part in found:
-        if part.kind in ("tool_call", "tool_result") and part.id in answered:
-            part.kind, part.origin = part.kind.replace("tool", "hosted"), "provider"
 
 
 def _tool_uses(response: Object, items: list[Object]) -> dict[str, int]:
@@ -165,7 +159,7 @@ def _tool_uses(response: Object, items: list[Object]) -> dict[str, int]:
 def _conclude(response: Object, answer: Answer) -> None:
     status = as_word(response.get("status"))
     answer.finish_reason = as_word(as_object(response.get("incomplete_details")).get("reason")) or status
-    answer.truncated = answer.finish_reason in _TRUNCATED
+    answer.truncated = answer.finish_reason in LIMITS
     if response.get("error"):
         fail(answer, response["error"])
     if status == "failed" and answer.error is None:

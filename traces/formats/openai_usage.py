@@ -7,6 +7,8 @@ from traces.formats.neutral import Answer, Tokens
 from traces.formats.values import Object, as_count, as_object, as_word, first_count, positive_counts
 
 _TICKS_PER_USD = 10**10
+# LiteLLM's proxy passes on Anthropic's charges beside the first two. The last is Mistral's.
+_RARE_FIELDS = frozenset({"cache_creation_input_tokens", "server_tool_use", "prompt_audio_seconds"})
 
 
 def read_usage(answer: Answer, usage: Object) -> None:
@@ -45,6 +47,13 @@ def read_usage(answer: Answer, usage: Object) -> None:
             output_image_tokens=outputs.get("image_tokens"),
         ),
     )
+    if not _RARE_FIELDS.isdisjoint(usage):
+        writes = as_object(inputs.get("cache_creation_token_details"))
+        answer.tokens.billable |= positive_counts(
+            cache_write_1h_tokens=writes.get("ephemeral_1h_input_tokens"),
+            web_searches=as_object(usage.get("server_tool_use")).get("web_search_requests"),
+            audio_seconds=usage.get("prompt_audio_seconds"),
+        )
 
 
 def reported_cost(usage: Object) -> Decimal | None:

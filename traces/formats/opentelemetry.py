@@ -50,7 +50,7 @@ def read_message(entry: Any) -> Message:
             "tool_result", _first(entry, "tool_call_id", "id"), found, name=entry.get("name")
         )
     found += [_call("tool_call", call) for call in objects(entry.get("tool_calls"))]
-    return parts.message(role, found)
+    return parts.message(role, parts.mark_hosted(found) if len(found) > 1 else found)
 
 
 def _first(block: Object, *names: str) -> Any:
@@ -77,8 +77,9 @@ def _block(block: Any) -> list[Part]:
 def _call(kind: str, block: Object) -> Part:
     function = as_object(block.get("function")) or block
     arguments = _first(function, "arguments", "input", "args", "server_tool_call")
+    origin = parts.mcp_origin(server) if (server := block.get("anthropic_mcp_server_name")) else None
     return parts.call(
-        kind, _first(block, "id", "toolCallId"), _first(function, "name", "toolName"), arguments
+        kind, _first(block, "id", "toolCallId"), _first(function, "name", "toolName"), arguments, origin
     )
 
 

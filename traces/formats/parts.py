@@ -54,6 +54,22 @@ def media(
     return Part(kind, name=as_word(name), media_type=media_type, data=data, url=url)
 
 
+def with_context(file: Part, context: Any) -> Part:
+    """A document, with the note on it that the model is shown too."""
+    if as_word(context):
+        file.text = f"{context}\n\n{file.text}" if file.text else context
+    return file
+
+
+def mark_hosted(found: list[Part]) -> list[Part]:
+    """A result in an answer is the provider's, and so is its call, though it may look like a client's."""
+    if answered := {part.id for part in found if part.kind == "tool_result" and part.id}:
+        for part in found:
+            if part.kind in ("tool_call", "tool_result") and part.id in answered:
+                part.kind, part.origin = part.kind.replace("tool", "hosted"), part.origin or "provider"
+    return found
+
+
 def mcp_origin(server: Any) -> str:
     return f"mcp:{server}" if as_word(server) else "provider"
 

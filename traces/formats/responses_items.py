@@ -5,21 +5,22 @@ from typing import Any
 from traces.formats import parts
 from traces.formats.neutral import Message, Part
 from traces.formats.openai_content import read_content
-from traces.formats.values import Object, as_object, as_text, as_word, objects, shown
+from traces.formats.values import Object, as_object, as_text, as_word, objects, reported, shown
 
 COMPACTIONS = ("compaction", "compaction_summary")
 _CLIENT_TOOLS = ("function", "custom_tool", "computer", "local_shell", "shell", "apply_patch")
 _ARGUMENT_FIELDS = (
     "arguments",
     "input",
+    "revised_prompt",
     "action",
     "actions",
     "operation",
     "code",
     "queries",
-    "revised_prompt",
 )
 _RESULT_FIELDS = ("output", "outputs", "results", "result", "tools")
+_ENVELOPE = ("type", "id", "call_id", "status", "execution")
 
 
 def read_message(entry: Any) -> Message:
@@ -64,6 +65,8 @@ def _first(item: Object, names: tuple[str, ...]) -> Any:
 def _call(tool: str, item: Object) -> list[Part]:
     call_id, name = item.get("call_id") or item.get("id"), item.get("name") or tool
     arguments = _first(item, _ARGUMENT_FIELDS)
+    if arguments is None and tool.startswith("video_"):  # Theirs are fields of the item.
+        arguments = {key: value for key, value in reported(item).items() if key not in _ENVELOPE}
     if _client_runs(tool, item):
         return [parts.call("tool_call", call_id, name, arguments)]
     origin = parts.mcp_origin(item.get("server_label"))

@@ -1,4 +1,4 @@
-"""What a provider says that it did to the input, in words that hold none of the content."""
+"""What a provider says that it did to the input, and why it stopped an answer."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ _CLEARED = {
 
 def describe_edits(edits: Any) -> list[str]:
     return [_sentence(edit) for edit in objects(edits)]
+
+
+def describe_stop(explanation: Any) -> list[str]:
+    return [f"The provider explains the stop: {explanation}"] if as_word(explanation) else []
 
 
 def _sentence(edit: Object) -> str:

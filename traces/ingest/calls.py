@@ -7,6 +7,7 @@ from typing import Any
 from traces import conf
 from traces.callsite import CallSite
 from traces.capture.exchange import Exchange
+from traces.formats.bedrock_options import note_options
 from traces.formats.neutral import Answer, Prompt
 from traces.ingest import fetches, local, loops, strays, wire
 from traces.ingest.call import Call
@@ -114,6 +115,8 @@ def _span(
         attempts=attempts,
         attributes={name: value for name, value in attributes.items() if value is not None},
     )
+    if provider == "aws" or format.startswith("bedrock"):
+        note_options(answer, prompt, dict(wire.request_headers(exchange)))
     price_call(span, answer, models, exchange.url)
     return owned(span, exchange.scope, exchange.parent)
 

@@ -11,6 +11,7 @@ from traces.formats.finishing import conclude
 from traces.formats.jsontext import dumps
 from traces.formats.neutral import Answer, Part, Tokens
 from traces.formats.reading import read_answer
+from traces.formats.values import positive_counts
 from traces.ingest import local
 from traces.ingest.loops import round_name
 from traces.ingest.owners import owned
@@ -75,7 +76,8 @@ def _answer(reply: Reply) -> Answer:
             *(Part("tool_call", name=text_of(name)) for name in reply.tools),
         ],
         finish_reason=text_of(reply.finish_reason),
-        tokens=Tokens(True, **counts) if counts else None,
+        tokens=Tokens(True, **counts, billable=positive_counts(**reply.billable)) if counts else None,
+        service_tier=text_of(reply.service_tier),
     )
     if answer.finish_reason:
         conclude(answer)

@@ -13,7 +13,7 @@ def price_call(span: SpanRecord, answer: Answer, models: list[str], url: str) ->
     """Set the span's usage. Its `costOmits` attribute names the fees that the cost leaves out."""
     if answer.tokens is None:
         return
-    provider, at, custom = span.provider or "", span.started_at, conf.current().prices
+    provider, at, custom = (span.provider or "").lower(), span.started_at, conf.current().prices
     cost = price(
         answer.tokens,
         provider=provider,

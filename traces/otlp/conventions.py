@@ -17,7 +17,7 @@ _NAMES = {
     "response_id": "gen_ai.response.id ai.response.id",
     "finish_reason": "gen_ai.response.finish_reasons gen_ai.response.finish_reason llm.finish_reason "
     "ai.response.finishReason gen_ai.completion.0.finish_reason llm.response.finish_reason llm.response.stop_reason",
-    "service_tier": "openai.response.service_tier gen_ai.openai.response.service_tier",
+    "service_tier": "openai.response.service_tier gen_ai.openai.response.service_tier anthropic.response.service_tier",
     "streamed": "gen_ai.request.stream llm.is_streaming gen_ai.is_streaming",
     "first_token_s": "gen_ai.response.time_to_first_chunk gen_ai.client.operation.time_to_first_chunk",
     "first_token_ms": "ai.response.msToFirstChunk",
@@ -35,6 +35,14 @@ _NAMES = {
     "reasoning": "gen_ai.usage.reasoning.output_tokens gen_ai.usage.reasoning_tokens "
     "gen_ai.usage.details.reasoning_tokens llm.token_count.completion_details.reasoning llm.usage.reasoning_tokens "
     "ai.usage.outputTokenDetails.reasoningTokens ai.usage.reasoningTokens",
+    "cache_write_1h_tokens": "anthropic.usage.cache_creation.ephemeral_1h_input_tokens",
+    "input_audio_tokens": "gen_ai.usage.details.input_audio_tokens llm.token_count.prompt_details.audio",
+    "output_audio_tokens": "gen_ai.usage.details.output_audio_tokens llm.token_count.completion_details.audio",
+    "cache_audio_read_tokens": "gen_ai.usage.details.cache_audio_read_tokens",
+    "compaction": "anthropic.usage.compaction.input_tokens",
+    "guardrail": "aws.bedrock.guardrail.id",
+    "cost_omits": "warlock.costOmits",
+    "usage_partial": "warlock.usagePartial",
     "cost": "gen_ai.usage.cost llm.cost.total",
     "session": "gen_ai.conversation.id session.id traceloop.association.properties.session_id "
     "ai.telemetry.metadata.sessionId",

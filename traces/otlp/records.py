@@ -6,16 +6,20 @@ from decimal import Decimal
 from typing import Any, get_args
 
 from traces import conf
-from traces.formats.neutral import Error, Tokens
-from traces.formats.values import as_count, as_list, as_text, as_word, objects
+from traces.formats.finishing import conclude
+from traces.formats.jsontext import whole_characters
+from traces.formats.neutral import Answer, Error, Part, Tokens
+from traces.formats.reading import read_answer
+from traces.formats.values import as_count, as_list, as_text, as_word, objects, positive_counts, shown
+from traces.ingest.pricing import price_call
 from traces.masking import mask_text
 from traces.otlp.conventions import event_body, facts_of, structured, type_of
 from traces.otlp.spans import STATUS_ERROR, Attributes, Group, OtlpSpan
-from traces.runs.prices import price
+from traces.runs.omissions import MAX_NAMED
 from traces.runs.providers import provider_for
 from traces.runs.records import SpanRecord, safe_error
 from traces.runs.reported import PLAIN
-from traces.runs.usage import Usage, usage_of
+from traces.runs.usage import usage_of
 from traces.shapes import Status
 from traces.snapshot import clip
 
@@ -27,7 +31,16 @@ _LARGE_EVENTS = (
     "gen_ai.content.completion",
 )
 _CANCELLATIONS = ("CancelledError", "AbortError", "APIUserAbortError", "GeneratorExit", "KeyboardInterrupt")
-_STOPPED = ("content_filter", "content-filter", "safety")
+# Facts that are named for a unit of `Tokens.billable`.
+_BILLABLE = frozenset(
+    {
+        "cache_audio_read_tokens",
+        "cache_write_1h_tokens",
+        "compaction",
+        "input_audio_tokens",
+        "output_audio_tokens",
+    }
+)
 _ID_IN_BODY = re.compile(r'\{\s*"id"\s*:\s*"([^"\\]{1,200})"')
 
 _masked_name = functools.lru_cache(maxsize=1024)(mask_text)
@@ -110,8 +123,8 @@ def _outcome(span: OtlpSpan, facts: Attributes) -> tuple[Status, Error | None]:
 def _describe_call(record: SpanRecord, span: OtlpSpan, attributes: Attributes, facts: Attributes) -> None:
     requested, seconds = _label(facts.get("requested_model")), _amount(facts.get("first_token_s"))
     record.model = _label(facts.get("model")) or requested
-    record.provider = _provider(facts, attributes)
-    record.usage = _priced_usage(record, facts, requested)
+    url = _address(facts)
+    record.provider = _provider(facts, attributes, url)
     reason = _label(_finish_reason(span, attributes, facts), 100)
     record.attributes |= {
         "requestedModel": requested,
@@ -122,13 +135,12 @@ def _describe_call(record: SpanRecord, span: OtlpSpan, attributes: Attributes, f
         else round(seconds * 1000, 3),
         "streamed": facts.get("streamed") is True or None,
     }
-    if record.is_truncated:
-        record.attributes["truncated"] = True
-    if record.status == "completed" and reason:
-        if reason.lower() == "error":
-            record.status = "failed"
-        elif record.is_truncated or reason.lower() in _STOPPED:
-            record.status = "incomplete"
+    _price(record, attributes, facts, url)
+    if reason:
+        conclude(answer := Answer(finish_reason=reason))
+        record.attributes["truncated"] = answer.truncated or None
+        if record.status == "completed" and answer.status:
+            record.status = answer.status
 
 
 def _finish_reason(span: OtlpSpan, attributes: Attributes, facts: Attributes) -> Any:
@@ -147,15 +159,18 @@ def _id_in_body(attributes: Attributes) -> str | None:
     return found[1] if found and whole else None
 
 
-def _provider(facts: Attributes, attributes: Attributes) -> str | None:
+def _address(facts: Attributes) -> str:
+    host, port = _label(facts.get("host")), as_count(facts.get("port"))
+    if host and "[" not in host and host.count(":") > 1:
+        host = f"[{host}]"
+    return _label(facts.get("base_url")) or (f"https://{host}{f':{port}' if port else ''}/v1" if host else "")
+
+
+def _provider(facts: Attributes, attributes: Attributes, url: str) -> str | None:
     """Instrumentation names the SDK's maker whoever serves the call, so a reported address decides."""
     named = (_label(facts.get("provider")) or "").strip().lower()
     if "ai.operationId" in attributes:
         named = named.partition(".")[0]  # such as openai.chat
-    host, port = _label(facts.get("host")), as_count(facts.get("port"))
-    if host and "[" not in host and host.count(":") > 1:
-        host = f"[{host}]"
-    url = _label(facts.get("base_url")) or (host and f"https://{host}{f':{port}' if port else ''}/v1")
     if url and named in ("", "openai", "anthropic"):
         return provider_for(url, "", conf.current().providers)
     return named or None
@@ -174,17 +189,34 @@ def _tokens(facts: Attributes) -> Tokens | None:
     return Tokens(not apart, input, output, cached, written, reasoning)
 
 
-def _priced_usage(record: SpanRecord, facts: Attributes, requested: str | None) -> Usage | None:
-    tokens, dollars = _tokens(facts), _amount(facts.get("cost"))
-    if tokens is None:
-        return None
-    cost = price(
-        tokens,
-        provider=record.provider or "",
-        models=[name for name in (record.model, requested) if name],
-        at=record.started_at,
-        custom=conf.current().prices,
+def _price(record: SpanRecord, attributes: Attributes, facts: Attributes, url: str) -> None:
+    if (tokens := _tokens(facts)) is None:
+        return
+    if not _BILLABLE.isdisjoint(facts):
+        tokens.billable = positive_counts(**{unit: facts.get(unit) for unit in _BILLABLE})
+    if "guardrail" in facts:
+        tokens.billable["guardrails"] = 1
+    dollars = _amount(facts.get("cost"))
+    answer = Answer(
+        parts=_hosted_uses(attributes),
+        tokens=tokens,
+        reported_cost=None if dollars is None else Decimal(repr(dollars)),
         service_tier=_label(facts.get("service_tier")),
-        reported=None if dollars is None else Decimal(repr(dollars)),
     )
-    return usage_of(tokens, cost)
+    models = [name for name in (record.model, record.attributes["requestedModel"]) if name]
+    price_call(record, answer, models, url)
+    if (
+        "cost_omits" in facts
+    ):  # Another Warlock sends its cost, which would pass for the provider's whole one.
+        fees = as_list(structured(facts["cost_omits"]))[:MAX_NAMED]
+        record.attributes["costOmits"] = list(filter(None, map(_label, fees))) or None
+    if facts.get("usage_partial") is True:
+        record.attributes["usagePartial"] = True
+
+
+def _hosted_uses(attributes: Attributes) -> list[Part]:
+    """The answer's parts, if it may have used a tool of the provider's. Most answers need no decoding."""
+    text = shown(attributes.get("gen_ai.output.messages"))
+    if "tool_call_response" not in text and "server_tool_call" not in text:
+        return []
+    return read_answer("opentelemetry", 200, "", whole_characters(text).encode()).parts

@@ -12,6 +12,7 @@ MAX_NAMED = 10
 # Hosted tools that cost only their tokens. Any other, a new one included, is taken to have a fee.
 _FREE_TOOLS = re.compile(r"advisor|clock|mcp.*|program|tool_search.*|url_context|web_fetch")
 _FREE_AT_GOOGLE = ("code_execution", "file_search")
+_GOOGLE = ("google", "gcp.")  # how its names begin, in frameworks and in OpenTelemetry too
 # Hosted tools whose uses the format counts, and the unit that it counts them in.
 _COUNTED_TOOLS = {
     "file_search": "storage_searches",
@@ -23,7 +24,10 @@ _OWN_RATES = {
     "cache_write_1h_tokens": "1-hour cache writes",
     "cache_write_12h_tokens": "12-hour cache writes",
 }
-_PREMIUM_TIERS = ("priority", "fast", "optimized")
+# Any other tier, a new one included, is taken to have rates of its own.
+_STANDARD_TIERS = frozenset(
+    {"", "auto", "default", "on_demand", "standard", "traffic_type_unspecified", "unspecified"}
+)
 _REGIONAL_HOST = re.compile(
     r"\w+\.api\.openai\.com|[\w-]+-aiplatform\.googleapis\.com|aiplatform\.\w+\.rep\.googleapis\.com"
 )
@@ -44,25 +48,25 @@ def omitted_fees(
     custom: Mapping[str, Mapping[str, float]],
 ) -> list[str]:
     """Names what `price` leaves out of the cost of a call that it could price."""
-    tokens, tier = answer.tokens, (answer.service_tier or "").lower()
+    tokens, tier = answer.tokens, (answer.service_tier or "").strip().lower()
     if tokens is None or answer.reported_cost is not None:
         return []
     names = [model.strip().lower() for model in models if model]
     omitted = _uncounted_tools(answer, tokens, provider)
-    if provider == "openai" and any(
-        "-search-" in name for name in names
-    ):  # Chat doesn't count their searches.
+    # Chat doesn't count these models' searches.
+    if provider == "openai" and any("-search-" in name for name in names):
         omitted.append("web searches")
     is_regional = _REGIONAL_HOST.fullmatch(host_of(url)) and not any(map(_OLDER_MODEL.match, names))
-    if tokens.billable or is_regional or tier in _PREMIUM_TIERS:
+    has_tier = tier not in _STANDARD_TIERS and (provider, tier) != ("groq", "flex")
+    if tokens.billable or is_regional or has_tier:
         rates = listed_rates(provider, names, at, tier, 0) or {}
         omitted += _unrated_uses(tokens, rates)
         if custom_rates(custom, provider, names) is None:  # The user's rates are what the user pays.
             omitted += [label for unit, label in _OWN_RATES.items() if _lacks_rate(unit, tokens, rates)]
             if is_regional:
                 omitted.append("regional surcharge")
-            if tier in _PREMIUM_TIERS and rates == listed_rates(provider, names, at, None, 0):
-                omitted.append(f"{tier} tier")
+            if has_tier and rates == listed_rates(provider, names, at, None, 0):
+                omitted.append(f"{tier[:100].replace('_', ' ')} tier")
     return list(dict.fromkeys(omitted))[:MAX_NAMED]
 
 
@@ -75,7 +79,7 @@ def _uncounted_tools(answer: Answer, tokens: Tokens, provider: str) -> list[str]
     return [
         name[:100].replace("_", " ")
         for name in names
-        if not (_FREE_TOOLS.fullmatch(name) or (provider == "google" and name in _FREE_AT_GOOGLE))
+        if not (_FREE_TOOLS.fullmatch(name) or (name in _FREE_AT_GOOGLE and provider.startswith(_GOOGLE)))
         and _COUNTED_TOOLS.get(name) not in tokens.billable
     ]
 

@@ -14,9 +14,12 @@ from tests.capture.frameworks.drivers import OpenAiAgents, PydanticAi
 USAGE = {"input_tokens": 70, "output_tokens": 30}
 
 
-def with_langchain(**details):
+def with_langchain(inputs=None, **details):
     blocks = [{"type": "server_tool_call", "id": "1", "name": "code_interpreter", "args": {}}]
-    usage, metadata = USAGE | {"total_tokens": 100}, {"model_name": "own", **details}
+    usage, metadata = (
+        USAGE | {"total_tokens": 100, "input_token_details": inputs or {}},
+        {"model_name": "own", **details},
+    )
     reply = AIMessage(content_blocks=blocks, usage_metadata=usage, response_metadata=metadata)
     GenericFakeChatModel(messages=iter([reply])).invoke("Plot it")
 
@@ -50,3 +53,10 @@ def test_a_hosted_tool_makes_its_cost_partial(ask, warlock, only_call):
 def test_one_that_the_provider_stopped_is_incomplete(warlock, only_call):
     with_langchain(finish_reason="SAFETY")
     assert only_call()["status"] == "incomplete"
+
+
+def test_langchains_other_names_for_cache_counts_are_read(warlock, only_call):
+    inputs = {"flex": 40, "flex_cache_read": 30, "cache_creation": 0, "ephemeral_1h_input_tokens": 20}
+    with_langchain(inputs, service_tier="flex")
+    usage = only_call()["usage"]
+    assert (usage["cachedTokens"], usage["cacheWriteTokens"]) == (30, 20)
