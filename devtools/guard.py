@@ -54,6 +54,8 @@ def _log_once(hint: str) -> None:
 
 def _client_hint(request: HttpRequest) -> str | None:
     for text in _clients(request):
+        if not text:
+            return "the client has no IP address, as on a Unix socket. Serve the app on a loopback port."
         address = _parse_address(text)
         if address is None:
             return (

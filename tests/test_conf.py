@@ -1,4 +1,5 @@
 import ipaddress
+import sys
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,18 @@ def test_a_pattern_that_can_match_nothing_is_a_warning(override):
     override(WARLOCK={"IGNORE_PATHS": ["^/health", "/ping"], "DASHBOARD_HOSTS": [".test", ".localhost"]})
     path, host = [found for found in checks.run_checks(tags=["warlock"]) if found.id == "warlock.W012"]
     assert ("'^/health'" in path.msg, "'.test'" in host.msg, host.is_serious()) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("engine", "fix"),
+    [("postgresql", "django.db.backends"), ("django.db.backends.postgresql", "pip install")],
+)
+def test_a_database_that_cannot_be_loaded_is_a_warning(override, monkeypatch, engine, fix):
+    for driver in ("psycopg", "psycopg2"):
+        monkeypatch.setitem(sys.modules, driver, None)
+    override(WARLOCK={"DATABASE": {"ENGINE": engine}})
+    [found] = [found for found in checks.run_checks(tags=["warlock"]) if found.id == "warlock.W013"]
+    assert (fix in found.hint, found.is_serious()) == (True, False)
 
 
 def test_a_mistyped_content_switch_stores_no_content(override):

@@ -1,6 +1,7 @@
 """System checks for the `WARLOCK` setting. Both apps import this module, which registers them once."""
 
 import difflib
+from importlib.util import find_spec
 from typing import Any
 
 from django.conf import settings
@@ -56,6 +57,20 @@ def check_patterns(**_: Any) -> list[checks.CheckMessage]:
         for entry in entries
         if settings.DEBUG and entry.startswith(sign) and entry != ".localhost"
     ]
+
+
+@checks.register("warlock")
+def check_database(**_: Any) -> list[checks.CheckMessage]:
+    database = conf.current().database
+    if not (settings.DEBUG and database):
+        return []
+    if database["ENGINE"] in ("postgres", "postgresql"):
+        fix = 'Write "ENGINE": "django.db.backends.postgresql".'
+    elif not any(map(find_spec, ("psycopg", "psycopg2"))):
+        fix = 'It needs the `postgresql` extra: pip install "path/to/django-warlock[postgresql]"'
+    else:
+        return []
+    return [checks.Warning("WARLOCK['DATABASE'] cannot be used.", hint=fix, id="warlock.W013")]
 
 
 @checks.register("warlock")

@@ -120,3 +120,8 @@ def test_the_own_origin_and_followed_links_pass(headers):
 
 def test_a_form_on_another_site_cannot_post():
     assert ask(method="post", Sec_Fetch_Site="cross-site", Sec_Fetch_Dest="document").status_code == 403
+
+
+def test_the_hint_for_a_peer_with_no_address_names_the_socket(client, caplog):
+    assert client.get("/__warlock", REMOTE_ADDR="").status_code == 404
+    assert "Unix socket" in caplog.text
