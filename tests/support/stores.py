@@ -13,6 +13,7 @@ from django.test import Client, override_settings
 import traces
 from tests.support.api import DEFAULT_PATH, Api
 from tests.support.waiting import TIMEOUT
+from traces import sections
 from traces.ingest.shelves import Shelf
 from traces.safety import faults
 from traces.store.backend import FILE_NAME
@@ -64,12 +65,20 @@ def empty_store(tmp_path_factory):
     return folder
 
 
+def forget_earlier_tests():
+    """Tests reuse ids and texts, so nothing that one queued, shelved or declared may reach the next."""
+    traces.flush(TIMEOUT)
+    for shelf in Shelf.all:
+        shelf.kept.clear()
+    sections.tool_origins.clear()
+    for pool in sections.pools:
+        pool.notes.clear()
+        pool._characters = 0
+
+
 @pytest.fixture
 def warlock(request, override, empty_store, tmp_path):
-    # What an earlier test left in the queue must not land in this store.
-    traces.flush(TIMEOUT)
-    for shelf in Shelf.all:  # Nor may news that still waits for a later record, since tests reuse ids.
-        shelf.kept.clear()
+    forget_earlier_tests()
     keys = {"DATA_DIR": tmp_path / "warlock"}
     if os.environ.get("WARLOCK_TEST_DATABASE") == "postgresql":
         keys["DATABASE"] = request.getfixturevalue("postgres_database")
