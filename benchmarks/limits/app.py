@@ -50,6 +50,7 @@ class App(ExitStack):
         self.ask("strain.cap", MEMORY_BYTES, CPU_S)
         self.ask("site.start", "strained:Strained", str(self.folder))
         self._worker.serve()
+        self.port = self._worker.port
         self._earlier = self._witness()
 
     def attempt(self, send, size):
@@ -79,7 +80,7 @@ class App(ExitStack):
     def send(self, target, body=None, headers=JSON):
         """Sends it once all that came before it is stored."""
         self.ask("site.flush")
-        return exchange(self._worker.port, target, body, headers)
+        return exchange(self.port, target, body, headers)
 
     def read(self, route):
         answer = self.send(f"/__warlock/{route}")

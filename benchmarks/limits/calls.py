@@ -119,11 +119,83 @@ def system_prompt(app, size):
     return marked(shown, INCOMPLETE)
 
 
-@probes.unlimited(200_000)
+def _numbered(count):
+    return [{"role": "user", "content": str(number)} for number in range(count)]
+
+
+@probes.unlimited(300_000)
 def messages(app, size):
-    return marked(
-        call(app, request_of([{"role": "user", "content": str(n)} for n in range(size)])), INCOMPLETE
+    return WHOLE if call(app, request_of(_numbered(size))).count('"role":"user"') == size else CUT
+
+
+@probes.limited("Messages in a call that repeats parts of an earlier call's list", past=1.5)
+def repeated_messages(app, size):
+    for history in (_numbered(101), _numbered(101)[1:] * (size // 100)):
+        app.ask("strain.call", request_of(history), 200, [response_of()], "", "repeats")
+    return marked(app.newest_conversation(), "restLeftOut")
+
+
+def _asking(count, arguments="{}"):
+    function = {"name": "look", "arguments": arguments}
+    asked = [{"id": f"call_{number}", "type": "function", "function": function} for number in range(count)]
+    return {"role": "assistant", "tool_calls": asked}
+
+
+@probes.limited("Tool calls that await a result", past=4, quick=True)
+def waiting_tools(app, size):
+    return marked(call(app, None, [response_of(_asking(size))]), '"status":"unknown"')
+
+
+@probes.limited("Tool arguments checked against their schema", past=20)
+def checked_arguments(app, size):
+    tool = {"type": "function", "function": {"name": "look", "parameters": {"required": ["city"]}}}
+    answer = response_of(_asking(1, json.dumps({"note": "x" * size})))
+    return WHOLE if "tool-error" in call(app, request_of(tools=[tool]), [answer]) else CUT
+
+
+@probes.limited("Models in a conversation's row", past=5, quick=True)
+def models(app, size):
+    for number in range(size):
+        app.ask("strain.call", request_of(model=f"m{number}"), 200, [response_of()], "", f"models {size}")
+    return marked(app.read("api/conversations?limit=1"), "moreModels")
+
+
+def _saying(app, size):
+    """The row of a new conversation, whose one message has that size."""
+    app.ask(
+        "strain.call",
+        request_of([{"role": "user", "content": "word " * (size // 5)}]),
+        200,
+        [response_of()],
+        "",
     )
+    return app.api("conversations?limit=1")["conversations"][0]
+
+
+@probes.limited("A conversation's title", past=1000, quick=True)
+def title(app, size):
+    return marked(_saying(app, size)["title"], "…")
+
+
+@probes.limited("A text in a transcript's JSON", past=100)
+def transcript_text(app, size):
+    return marked(app.read(f"api/conversations/{_saying(app, size)['id']}"), "cutFrom")
+
+
+@probes.limited("Text compared between two calls", past=20, quick=True)
+def compared_text(app, size):
+    first, second = (_saying(app, size + more)["id"] for more in (0, 5))
+    return marked(app.read(f"traces/-/compare?aIn={first}&bIn={second}"), "too long to compare")
+
+
+@probes.limited("Inherited messages in a transcript", past=10)
+def inherited_messages(app, size):
+    """Two model traces share the limit."""
+    for number in (0, 1):
+        request = request_of(_numbered(size // 2 + number), model=f"m{number}")
+        app.ask("strain.call", request, 200, [response_of()], "", "hand-over")
+    [row] = app.api("conversations")["conversations"]
+    return marked(app.read(f"api/conversations/{row['id']}"), "inheritedLeftOut")
 
 
 @probes.limited("Edited messages listed among a call's changes", past=10, quick=True)

@@ -3,6 +3,7 @@
 import gzip
 import json
 
+from benchmarks.limits.app import exchange
 from benchmarks.limits.probe import CUT, REFUSED, WHOLE, Probes, marked
 
 probes = Probes()
@@ -92,3 +93,11 @@ def events(app, size):
 def name(app, size):
     _report(app, _request([_span(1, trace=size, name="x" * size)]))
     return marked(app.read(f"api/ai/runs/{size:032x}"), "…")
+
+
+@probes.unlimited(10_000)
+def span_by_span(app, size):
+    """One run, as a `SimpleSpanProcessor` sends it. Nothing flushes or reads meanwhile."""
+    for number in range(2, size + 2):
+        exchange(app.port, "/__warlock/v1/traces", _request([_span(number, parent=1)]))
+    return WHOLE if app.api("ai")["runs"][0]["calls"] == size else CUT

@@ -132,6 +132,18 @@ def causes(app, size):
     return marked(app.record(f"/act/causes/{size}"), '"moreRelated"')
 
 
+@probes.limited("Findings of one kind in a record", past=20, quick=True)
+def findings(app, size):
+    return marked(app.record(f"/act/duplicates/{size}"), '"more":')
+
+
+@probes.limited("Runs on a record's waterfall", past=1.5)
+def runs(app, size):
+    app.send("/__warlock/api/settings", b'{"maxRequests": 1000}')
+    id = app.send(f"/act/runs/{size}").request_id
+    return marked(app.read(f"requests/{id}"), f" of {size:,} AI runs")
+
+
 def _status(answer, refusal):
     return {200: WHOLE, refusal: REFUSED}.get(answer.status, str(answer.status))
 
@@ -154,3 +166,8 @@ def search(app, size):
 @probes.limited("A change of settings", past=100, quick=True)
 def settings_body(app, size):
     return _status(app.send("/__warlock/api/settings", b"{}".ljust(size)), 413)
+
+
+@probes.limited("A count in the settings", past=10**20)
+def settings_count(app, size):
+    return _status(app.send("/__warlock/api/settings", b'{"maxTraces": %d}' % size), 400)

@@ -22,6 +22,10 @@ def _depth(run):
     return depth
 
 
+def _nested(run, size):
+    return WHOLE if _depth(run) == size else CUT if "nestedDeeper" in run else "cut with no mark"
+
+
 @probes.limited("Spans given to `collect`", past=50)
 def collected_spans(app, size):
     return WHOLE if _collected(app, spans=size) else REFUSED
@@ -34,13 +38,13 @@ def collected_id(app, size):
 
 @probes.limited("Nesting of spans", past=40, quick=True)
 def collected_nesting(app, size):
-    return WHOLE if _depth(_collected(app, depth=size)) == size else CUT
+    return _nested(_collected(app, depth=size), size)
 
 
 @probes.limited("Nesting of spans", past=40, quick=True)
 def nesting(app, size):
     app.ask("strain.run", 0, size)
-    return WHOLE if _depth(app.newest_run()) == size else CUT
+    return _nested(app.newest_run(), size)
 
 
 @probes.limited("Values in a span's attributes", past=2000, quick=True)
@@ -58,3 +62,17 @@ def attribute_nesting(app, size):
 def tools(app, size):
     app.ask("strain.run", size)
     return WHOLE if app.newest_run().count('"type":"tool"') == size else CUT
+
+
+@probes.limited("Findings of one kind in a run's row", past=100, quick=True)
+def findings(app, size):
+    _collected(app, children=[{"name": "step", "type": "tool", "status": "failed"}] * size)
+    if size > 1 and f"tool error \N{MULTIPLICATION SIGN}{size}" not in app.read("ai"):
+        return "miscounted"
+    return marked(app.read("ai?run=collected"), "more of this kind")
+
+
+@probes.limited("A run's name in the Usage tab", past=1.9)
+def grouped_name(app, size):
+    _collected(app, name="x" * size)
+    return marked(app.read("api/usage"), "x…")

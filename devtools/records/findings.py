@@ -1,12 +1,14 @@
 """What is worth a look among a record's queries. Findings hold positions and figures, never SQL or values."""
 
 from collections import defaultdict
+from itertools import chain
 
 from devtools.copies.origin import Origin
 from devtools.copies.sql import SLOW_S
 from devtools.records import sql_text
 from devtools.records.entries import Json, place
 from devtools.timeline import Entry, Timeline
+from traces.runs.findings import first_of_each_kind
 
 Shape = tuple[str, str, Origin]  # a statement without its values, the alias, and the place
 
@@ -20,11 +22,8 @@ _TRANSACTION_CONTROL = ("begin", "commit", "rollback", "savepoint", "release", "
 def query_findings(timeline: Timeline, entries: list[Entry], queries: list[Json]) -> list[Json]:
     """The worst of each kind, by the time that they took."""
     kinds = (_repeats(timeline, entries, queries), _duplicates(queries), _slow(queries))
-    return [
-        finding
-        for found in kinds
-        for finding in sorted(found, key=lambda finding: -finding["duration"])[:MAX_OF_A_KIND]
-    ]
+    worst_first = (sorted(found, key=lambda finding: -finding["duration"]) for found in kinds)
+    return first_of_each_kind(chain(*worst_first), MAX_OF_A_KIND)
 
 
 def _repeats(timeline: Timeline, entries: list[Entry], queries: list[Json]) -> list[Json]:

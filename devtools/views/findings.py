@@ -34,7 +34,7 @@ def counted_by_kind(found: Iterable[Finding]) -> Iterable[Finding]:
     for finding in found:
         if finding["kind"] not in kinds:
             kinds[finding["kind"]] = labelled(finding) | {"count": 0}
-        kinds[finding["kind"]]["count"] += finding.get("times", 1)
+        kinds[finding["kind"]]["count"] += finding.get("times", 1) + finding.get("more", 0)
     return kinds.values()
 
 

@@ -81,9 +81,6 @@ def _part(part: Part) -> Object:
     if part.url:
         return {"type": "uri", **file, "uri": part.url}
     if part.data:
-        return {
-            "type": "blob",
-            **file,
-            "content": part.data if len(part.data) <= MAX_FILE_CHARACTERS else None,
-        }
+        fits = len(part.data) <= MAX_FILE_CHARACTERS
+        return {"type": "blob", **file, **({"content": part.data} if fits else {"content_left_out": True})}
     return {"type": _PROSE.get(part.kind, part.kind), "content": part.text}

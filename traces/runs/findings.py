@@ -1,5 +1,7 @@
 """What a span shows by itself to have gone wrong. `traces.findings` has those that take content to find."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from traces.runs.records import SpanRecord
@@ -17,6 +19,20 @@ def findings_of(span: SpanRecord) -> list[Finding]:
     site = span.attributes.get("callSite")
     place = {"callSite": site, "reported": True} if span.is_foreign else {"callSite": site}
     return [finding | place for finding in found] if site else found
+
+
+def first_of_each_kind(findings: Iterable[Finding], limit: int) -> list[Finding]:
+    """The last that is kept of a kind says how many `more` there were."""
+    kept: list[Finding] = []
+    places: dict[str, list[int]] = defaultdict(list)
+    for finding in findings:
+        if len(alike := places[finding["kind"]]) < limit:
+            alike.append(len(kept))
+            kept.append(finding)
+        else:
+            last = kept[alike[-1]]
+            kept[alike[-1]] = last | {"more": last.get("more", 0) + 1 + finding.get("more", 0)}
+    return kept
 
 
 def truncated(span: SpanRecord) -> Finding | None:

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from msgspec.structs import asdict
 
-from traces.runs.findings import Finding, findings_of
+from traces.runs.findings import findings_of, first_of_each_kind
 from traces.runs.records import Attempt, SpanRecord
 from traces.runs.tree import Node
 from traces.runs.usage import usage_json
@@ -47,7 +47,7 @@ def run_row(root: Node) -> dict[str, Any]:
         "compactions": decisions.count("applied"),
         "skippedCompactions": decisions.count("skipped"),
         "providerCompactions": sum(_count(call.attributes.get("providerCompactions")) for call in calls),
-        "findings": _first_of_each_kind(findings),
+        "findings": first_of_each_kind(findings, MAX_FINDINGS_OF_A_KIND),
         **({"collected": True} if root.span.collected else {}),
     }
 
@@ -59,14 +59,6 @@ def run_detail(root: Node) -> AiRun:
 
 def model_name(call: SpanRecord) -> str | None:
     return f"{call.provider}/{call.model}" if call.provider and call.model else call.model
-
-
-def _first_of_each_kind(findings: list[Finding]) -> list[Finding]:
-    kept: list[Finding] = []
-    for finding in findings:
-        if sum(other["kind"] == finding["kind"] for other in kept) < MAX_FINDINGS_OF_A_KIND:
-            kept.append(finding)
-    return kept
 
 
 def _header(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Any]:

@@ -15,7 +15,8 @@ MAX_KEY_CHARACTERS = 1000
 
 def key(value: object) -> str:
     """A name, model or call site as totals are grouped by it: in a form that a filter can name."""
-    return value.strip()[:MAX_KEY_CHARACTERS].rstrip() or NONE if isinstance(value, str) else NONE
+    text = value.strip() if isinstance(value, str) else ""
+    return text[:MAX_KEY_CHARACTERS] + "…" * (len(text) > MAX_KEY_CHARACTERS) or NONE
 
 
 def route_key(route: str | None) -> str:

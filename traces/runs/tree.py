@@ -99,6 +99,8 @@ def _attach(root: Node, spans: Sequence[SpanRecord]) -> dict[str, Node]:
             if node.span.span_id not in placed:
                 placed.add(node.span.span_id)
                 parent.children.append(node)
+                if depth > MAX_DEPTH:
+                    node.span = replace(node.span, attributes=node.span.attributes | {"nestedDeeper": True})
                 holder = node if depth < MAX_DEPTH else parent
                 waiting += [(holder, child, depth + 1) for child in below[node.span.span_id]]
     for node in nodes.values():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from traces.formats.jsontext import loads
+from traces.runs.findings import first_of_each_kind
 from traces.store import runs
 from traces.store.batch import storable
 from traces.store.connection import session
@@ -16,7 +17,7 @@ from traces.times import from_iso, iso
 Json = dict[str, Any]
 
 PANELS = ("queries", "logs", "cache", "mails", "templates", "http")
-MAX_RUN_FINDINGS = 100
+MAX_RUN_FINDINGS = 20  # of a kind
 
 
 def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json]:
@@ -97,4 +98,8 @@ def _with_run_totals(record: Json, owned: list[Json]) -> Json:
     findings = [finding | {"traceId": run["traceId"]} for run in owned for finding in run["findings"]]
     if failed := sum(run["status"] == "failed" for run in owned):
         record["failedRuns"] = failed
-    return record | totals(owned) | {"findings": record["findings"] + findings[:MAX_RUN_FINDINGS]}
+    return (
+        record
+        | totals(owned)
+        | {"findings": record["findings"] + first_of_each_kind(findings, MAX_RUN_FINDINGS)}
+    )

@@ -103,4 +103,6 @@ def _tool_status(use: ToolUse) -> str:
         return "failed"
     if use.ran:
         return use.ran.status
+    if not (use.result or use.is_followed):
+        return "unknown"
     return "completed" if use.result else "awaiting-consent" if consent == "requested" else "unanswered"

@@ -62,6 +62,7 @@ class Head(Struct, omit_defaults=True):
     turn_count: int = 0
     call_count: int = 0
     models: list[str] = []
+    has_more_models: bool = False
     status: Status | None = None  # of the latest call, or of the turn that it ended
     usage: Usage | None = None
     unpriced: int = 0
@@ -117,8 +118,11 @@ class Head(Struct, omit_defaults=True):
         self.session_id = self.session_id or session_id
         self.trace_count += 1
         self.traces = sorted([*self.traces, stretch], key=lambda trace: trace.opened_at)[-MAX_REMEMBERED:]
-        if stretch.model and stretch.model not in self.models and len(self.models) < MAX_MODELS:
-            self.models.append(stretch.model)
+        if stretch.model and stretch.model not in self.models:
+            if len(self.models) < MAX_MODELS:
+                self.models.append(stretch.model)
+            else:
+                self.has_more_models = True
 
     def _request(self, trace: str, request: events.Request) -> None:
         self.call_count += 1

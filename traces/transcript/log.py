@@ -10,6 +10,7 @@ from traces.formats.reading import read_message
 from traces.transcript import events
 from traces.transcript.chain import Chain
 from traces.transcript.events import Event
+from traces.transcript.head import MAX_WAITING_TOOLS
 from traces.transcript.sent import Fetch, Mark, Sent, mark_of, parse, read_setup
 
 
@@ -32,6 +33,7 @@ class ToolUse:
     consents: list[str] = field(default_factory=list)
     ran: events.ToolRan | None = None
     result: events.ToolResult | None = None
+    is_followed: bool = True  # false if so many came with it that no result was looked for
 
 
 class Log:
@@ -59,6 +61,8 @@ class Log:
             self.tools[event.call, event.part] = ToolUse(event)
             if call := self.calls.get(event.call):
                 call.tools.append(self.tools[event.call, event.part])
+                if len(call.tools) > MAX_WAITING_TOOLS:
+                    call.tools[-MAX_WAITING_TOOLS - 1].is_followed = False
         elif use := self.tools.get((event.call, event.part)):
             if isinstance(event, events.Consent):
                 use.consents.append(event.decision)

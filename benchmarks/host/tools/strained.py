@@ -9,6 +9,7 @@ from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 
+import traces
 from benchmarks.host.tools.warlock import Warlock
 
 logger = logging.getLogger("shop")
@@ -52,6 +53,8 @@ def _mail(text, addresses):
 
 ACTS = {
     "queries": lambda size: [_query("SELECT %s", [number]) for number in range(size)],
+    "duplicates": lambda size: [_query("SELECT %s", [number // 2]) for number in range(2 * size)],
+    "runs": lambda size: [traces.run("step")(lambda: None)() for _ in range(size)],
     "statement": lambda size: _query(f"SELECT '{'(x, ' * (size // 4)}'"),
     "parameters": lambda size: _query(f"SELECT 1 IN ({','.join(['%s'] * size)})", list(range(size))),
     "parameter": lambda size: _query("SELECT %s", ["x" * size]),

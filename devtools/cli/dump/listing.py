@@ -37,7 +37,7 @@ def _cells(row: dict[str, Any]) -> tuple[str, ...]:
         filters.number(row["callCount"]),
         filters.tokens(row.get("usage", {}).get("total")),
         text.cost(row),
-        ", ".join(row["models"]),
+        ", ".join(row["models"]) + ", …" * ("moreModels" in row),
         row.get("sessionId", filters.UNREPORTED),
         row.get("title", ""),
     )

@@ -29,6 +29,7 @@ MARKS = {
     "usagePartial": ("partial usage", "muted"),
     "costOmits": ("fees left out", "muted"),
     "undispatched": ("not run here", "muted"),
+    "nestedDeeper": ("nested deeper", "muted"),
 }
 CACHE_TOKENS = {"cachedTokens": "cache read", "cacheWriteTokens": "cache write"}
 CONSENT_TONES = {"requested": "info", "approved": "ok"}

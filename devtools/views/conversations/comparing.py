@@ -59,6 +59,7 @@ def _side(name: str, label: str, log: Log, chosen: Call, recent: list[Json]) -> 
         "call": shown,
         "message_count": len(places),
         "message": _words(newest[0]["parts"]) if newest else "",
+        "is_cut": any("cutFrom" in part for said in (*newest, shown["response"]) for part in said["parts"]),
         "answer": _words(shown["response"]["parts"]),
         "conversations": recent if is_offered else [conversations.row(log.id), *recent],
         "calls": [

@@ -51,7 +51,9 @@ def _named(change: Json) -> Json:
 
 def with_diffs(changes: list[Json]) -> list[Json]:
     return [
-        _named(change) | (_explained(change) if number < MAX_DIFFS else {}) | {"open": number < MAX_OPEN}
+        _named(change)
+        | (_explained(change) if number < MAX_DIFFS else {"note": "compared in the JSON"})
+        | {"open": number < MAX_OPEN}
         for number, change in enumerate(changes)
     ]
 

@@ -13,6 +13,7 @@ MAX_OPEN_INHERITED = 6
 _TOOL_STATES = {
     "awaiting-consent": ("awaiting consent", "warn"),
     "unanswered": ("no result sent", "muted"),
+    "unknown": ("result unknown", "muted"),
     "denied": ("denied", "muted"),
     "cancelled": ("cancelled", "muted"),
     "failed": ("failed", "bad"),

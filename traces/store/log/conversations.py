@@ -46,6 +46,7 @@ def _row(head: Head, is_imported: Any) -> Json:
         sessionId=head.session_id,
         title=head.title,
         models=head.models,
+        moreModels=head.has_more_models,
         status=head.status,
         **waiting(head, head.turn_of(head.tips[-1].call) if head.tips else None, head.updated_at),
         startedAt=None if head.started_at is None else iso(head.started_at),

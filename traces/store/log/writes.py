@@ -180,7 +180,8 @@ def title_of(messages: Iterable[Message | None]) -> str | None:
         if message and message.role == "user":
             for part in message.parts:
                 if part.kind == "text" and (words := part.text[:1000].split()):
-                    return " ".join(words)[:MAX_TITLE_CHARACTERS]
+                    line = " ".join(words)
+                    return line[:MAX_TITLE_CHARACTERS] + "…" * (len(line) > MAX_TITLE_CHARACTERS)
     return None
 
 
