@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import random
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tests.transcript.damage import damaged_export, read_in_every_way
 from tests.transcript.sample import hold_sample
 from traces.ingest.log import content
 from traces.store.batch import transaction
-from traces.store.log import pruning, rows, writes
+from traces.store.log import pruning, rows, search, writes
 from traces.transcript import exports
 from traces.transcript.events import KINDS
 
@@ -191,7 +192,8 @@ def test_a_bad_or_repeated_import_gets_a_clear_answer_and_changes_nothing(warloc
     assert conversations(warlock) == before
 
 
-def test_every_index_is_rebuilt_from_the_log(warlock, exported, chat):
+def test_every_index_is_rebuilt_from_the_log(warlock, exported, chat, monkeypatch):
+    monkeypatch.setattr(search, "INDEXING_S", math.inf)  # Or a stalled machine would leave chunks unmade.
     send(warlock, json.dumps(json.loads(exported) | {"id": "copy"}))
     talk = chat()
     talk.say("Hi from Oslo")
@@ -209,6 +211,7 @@ def test_every_index_is_rebuilt_from_the_log(warlock, exported, chat):
         }
 
     before = snapshot()
+    assert all(before[1].values())
     with transaction() as batch:
         for table in before[1]:
             batch.sql(f"DELETE FROM warlock_{table}")
