@@ -17,7 +17,7 @@ from traces.times import from_iso, iso
 Json = dict[str, Any]
 
 PANELS = ("queries", "logs", "cache", "mails", "templates", "http")
-MAX_RUN_FINDINGS = 20  # of a kind
+MAX_RUN_FINDINGS = 100  # of a kind
 
 
 def listing(where: RecordFilter, limit: int = 200, offset: int = 0) -> list[Json]:
