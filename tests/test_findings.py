@@ -1,13 +1,18 @@
 """Each finding as a user meets it, and the cases in which it must stay silent."""
 
 import json
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 import traces
 from example.provider import Answer, ToolCall, Usage, error, raw
 from tests.support.api import spans
+from tests.support.waiting import eventually
+from traces.store.backend import FILE_NAME
+from traces.store.writer import writer
 
 RULES = " ".join(f"Rule {number}: be kind to every customer." for number in range(300))
 ORDER = {"type": "object", "properties": {"id": {"type": "integer"}}, "required": ["id"]}
@@ -75,6 +80,17 @@ def test_a_time_in_the_system_prompt_is_named_as_the_cause(warlock, ask, record_
     assert "12:0" not in json.dumps(miss)
     if record_content:
         assert in_the_trace(warlock, miss)["evidence"] == 'system prompt, "12:00" → "12:01"'
+
+
+def test_a_wait_for_the_store_between_two_calls_costs_no_finding(warlock, ask):
+    warlock.configure(DATABASE=None)
+    ask(f"It is 12:00. {RULES}")
+    warlock.flush()
+    with closing(sqlite3.connect(warlock.data_dir / FILE_NAME)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        ask(f"It is 12:01. {RULES}")
+        eventually(lambda: writer.problem)
+    assert [finding["kind"] for finding in findings(warlock)] == ["cache-miss"]
 
 
 def test_reordered_tools_are_told_from_changed_ones(warlock, ask):

@@ -8,6 +8,8 @@ let toastTimer;
 export function toast(message) {
   const box = document.getElementById("toast");
   box.textContent = message;
+  box.togglePopover(false); // Shown anew, it comes above any open dialog.
+  box.togglePopover(true);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (box.textContent = ""), 1500 + message.length * 50);
 }

@@ -200,10 +200,10 @@ print(traces.flush(), names())
 @sqlite_only
 def test_a_read_only_folder_leaves_the_app_working_and_says_what_to_do(tmp_path):
     (folder := tmp_path / "locked").mkdir(mode=0o500)
-    script = f"import django; django.setup()\n{SERVE_ONE}"
+    script = f"import billiard.util, multiprocessing.util, django; django.setup()\n{SERVE_ONE}"
     done = run(*AS_A_USER, sys.executable, "-c", script, data_dir=folder / "warlock")
     assert done.stdout.splitlines() == ["{'ok': True}", "False"]
-    assert "DATA_DIR" in done.stderr and "lost the last" in done.stderr
+    assert "DATA_DIR" in done.stderr and done.stderr.count("lost the last") == 1
 
 
 @sqlite_only

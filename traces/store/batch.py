@@ -207,7 +207,8 @@ def transaction() -> Iterator[Batch]:
             batch.settle()
             batch.sql("COMMIT")
         except BaseException:
-            _Memory.epoch = None
+            if batch.settings:  # Else it never got its turn, and what is remembered is still true.
+                _Memory.epoch = None
             with suppress(Error):
                 batch.sql("ROLLBACK")
             raise

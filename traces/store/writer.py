@@ -77,6 +77,7 @@ class Writer:
         self._working = threading.Lock()
         self._paused_by: int | None = None
         self._failing_since: float | None = None
+        self._gave_up = False
 
     def submit(self, work: object, size: int = 0) -> None:
         """Queue a job that holds about `size` bytes. A full queue drops it, and counts that."""
@@ -124,7 +125,9 @@ class Writer:
         with guard("draining at exit"):
             for callback in self.before_exit:
                 callback()
-            if not self.flush(give_up_s=EXIT_GIVE_UP_S) and self.problem:
+            # A process may end in several ways at once, and its exit should wait on a failing store only once.
+            if not self._gave_up and not self.flush(give_up_s=EXIT_GIVE_UP_S) and self.problem:
+                self._gave_up = True
                 logger.warning("Warlock lost the last records of this process. %s", self.problem)
             for callback in self.after_drain:
                 callback()
