@@ -1,6 +1,7 @@
 """Work given to a thread pool belongs to whoever submitted it. None of the app's own context is passed on."""
 
 import functools
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from types import ModuleType
@@ -28,10 +29,16 @@ def _link(function: Callable[..., Any]) -> Callable[..., Any]:
     return functools.partial(_run_linked, [variable.get() for variable in _CARRIED], function)
 
 
+def _is_isolated(pool: object) -> bool:
+    """Python 3.14's pool of interpreters is a thread pool that pickles its work, which a link would prevent."""
+    module = sys.modules.get("concurrent.futures.interpreter")
+    return module is not None and isinstance(pool, getattr(module, "InterpreterPoolExecutor", ()))
+
+
 def _linking(submit: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(submit)
     def linked(pool: object, /, *args: Any, **kwargs: Any) -> Any:
-        if current_scope.get() or current_span.get():
+        if (current_scope.get() or current_span.get()) and not _is_isolated(pool):
             if args:
                 args = (_link(args[0]), *args[1:])
             elif "func" in kwargs:  # as a `ThreadPool` names it
