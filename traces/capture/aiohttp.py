@@ -34,7 +34,9 @@ def attach(module: ModuleType) -> None:
 
 def _describe(session: Any, method: str, str_or_url: Any, *_: Any, **__: Any) -> tuple[str, str, None]:
     url = str(str_or_url)
-    return method.upper(), url if url.startswith("http") else str(session._build_url(str_or_url)), None
+    if not url.startswith(("http://", "https://")):
+        url = str(session._build_url(str_or_url))
+    return method.upper(), url, None
 
 
 def _follow(plain: type, copying: type, exchange: Exchange, response: Any) -> None:

@@ -1,13 +1,18 @@
 """requests and botocore, which both hand the app a urllib3 response to read."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
+
+from urllib3 import HTTPResponse
 
 from traces.capture.copying import copied, stopped_by
 from traces.capture.exchange import Exchange, ReadRequest
 from traces.capture.sending import Hook, bytes_of, note_response, watch
+
+# By the id of the urllib3 response. An attribute would go into the app's copies of it.
+_exchanges: dict[int, Exchange] = {}
 
 
 def attach(module: ModuleType) -> None:
@@ -27,76 +32,108 @@ def _follow(exchange: Exchange, response: Any) -> None:
     if isinstance(response._content, bytes):  # botocore reads all but streams itself
         exchange.feed(response._content)
         exchange.finish("eof")
-    else:
+    elif issubclass(type(raw := response.raw), HTTPResponse):
+        if earlier := _let_go(raw):  # A mock may give the same response again.
+            earlier.finish("dropped")
         # The object stays the same one, since libraries check its type and its connection refers to it.
-        raw = response.raw
-        raw._warlock_exchange, exchange.unread = exchange, True
         raw.__class__ = _copying(raw.__class__)
+        _exchanges[id(raw)], exchange.unread = exchange, True
+    else:  # The app's adapter or a mock has put something else there, which may be read in any way.
+        exchange.finish("lost")
+
+
+def _let_go(raw: Any) -> Exchange | None:
+    """Give a response its own class back."""
+    raw.__class__ = getattr(type(raw), "_warlock_plain", type(raw))
+    return _exchanges.pop(id(raw), None)
+
+
+def _subclass(base: Any, **members: Any) -> Any:
+    return type(base)(base.__name__, (base,), {"__module__": base.__module__, "__slots__": (), **members})
 
 
 @functools.cache
-def _copying(base: Any) -> type:
-    class Copying(base):  # type: ignore[misc]
-        _warlock_streaming = False
+def _closing(plain: Any) -> Any:
+    """The class of a response that is being streamed."""
 
-        def stream(self, *args: Any, **kwargs: Any) -> Iterator[bytes]:
-            return copied(_streamed(self, super().stream, args, kwargs), self._warlock_exchange)
+    def close(raw: Any) -> Any:
+        # A read that fails also closes, just before it raises.
+        if (exchange := _exchanges.get(id(raw))) and exchange.unread:
+            exchange.finish("closed")
+            _let_go(raw)
+        return plain.close(raw)
 
-        def read_chunked(self, *args: Any, **kwargs: Any) -> Any:
-            if self._warlock_streaming:
-                return super().read_chunked(*args, **kwargs)
-            return copied(_streamed(self, super().read_chunked, args, kwargs), self._warlock_exchange)
+    def drop(raw: Any) -> None:
+        if exchange := _let_go(raw):
+            exchange.finish("dropped")
+        plain.__del__(raw)
 
-        def read(self, *args: Any, **kwargs: Any) -> Any:
-            return _read(self, super().read, args, kwargs, reads_all=True)
-
-        def read1(self, *args: Any, **kwargs: Any) -> Any:
-            return _read(self, super().read1, args, kwargs, reads_all=False)
-
-        def close(self) -> None:
-            if self._warlock_exchange.unread:  # A read that fails also closes, just before it raises.
-                self._warlock_exchange.finish("closed")
-            super().close()
-
-        def __del__(self) -> None:
-            self._warlock_exchange.finish("dropped")
-            super().__del__()
-
-    Copying.__name__ = Copying.__qualname__ = base.__name__
-    Copying.__module__ = base.__module__
-    return Copying
+    return _subclass(plain, close=close, __del__=drop, _warlock_plain=plain)
 
 
-def _note_decoding(raw: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+@functools.cache
+def _copying(plain: Any) -> Any:
+    """The class of a response that may be read in any way. It has only the methods that `plain` has."""
+
+    def through(name: str, copy: Callable[..., Any]) -> Any:
+        @functools.wraps(getattr(plain, name))
+        def method(raw: Any, /, *args: Any, **kwargs: Any) -> Any:
+            # The app may have kept this method since before the class changed, or have made a copy.
+            if type(raw) is not copying or (exchange := _exchanges.get(id(raw))) is None:
+                return getattr(plain, name)(raw, *args, **kwargs)
+            return copy(raw, exchange, getattr(super(copying, raw), name), args, kwargs)
+
+        return method
+
+    methods = {name: through(name, copy) for name, copy in _WAYS.items() if hasattr(plain, name)}
+    copying = _subclass(_closing(plain), **methods)
+    return copying
+
+
+def _note_decoding(raw: Any, exchange: Exchange, args: Any, kwargs: Any) -> None:
     asked = args[1] if len(args) > 1 else kwargs.get("decode_content")
     if raw.decode_content if asked is None else asked:
-        raw._warlock_exchange.content_encoding = ""
+        exchange.content_encoding = ""
 
 
-def _streamed(raw: Any, stream: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[bytes]:
-    """`stream` is built on the other ways to read, which must not copy the same bytes again."""
-    _note_decoding(raw, args, kwargs)
-    raw._warlock_streaming = True
-    try:
-        yield from stream(*args, **kwargs)
-    finally:
-        raw._warlock_streaming = False
+def _stream(raw: Any, exchange: Exchange, stream: Any, args: Any, kwargs: Any) -> Iterator[bytes]:
+    plain, chunks = raw._warlock_plain, stream(*args, **kwargs)  # A bad argument is refused at once.
+
+    def streamed() -> Iterator[bytes]:
+        if isinstance(raw, _copying(plain)):
+            _note_decoding(raw, exchange, args, kwargs)
+            # A stream is built on the other ways to read, which must not copy the same bytes again.
+            raw.__class__ = _closing(plain)
+        try:
+            yield from chunks
+        finally:
+            _let_go(raw)
+
+    return copied(streamed(), exchange)
 
 
-def _read(raw: Any, read: Any, args: tuple[Any, ...], kwargs: dict[str, Any], reads_all: bool) -> Any:
-    if raw._warlock_streaming:
-        return read(*args, **kwargs)
-    exchange, size = raw._warlock_exchange, args[0] if args else kwargs.get("amt")
-    _note_decoding(raw, args, kwargs)
+def _read(raw: Any, exchange: Exchange, read: Any, args: Any, kwargs: Any, reads_all: bool = True) -> Any:
+    size = args[0] if args else kwargs.get("amt")
+    _note_decoding(raw, exchange, args, kwargs)
     exchange.unread = False
     try:
         data = read(*args, **kwargs)
     except BaseException as error:
         stopped_by(error, exchange)
+        _let_go(raw)
         raise
     exchange.unread = True
     if data:
         exchange.feed(data)
     if (reads_all and size is None) or (size != 0 and not data):
         exchange.finish("eof")
+        _let_go(raw)
     return data
+
+
+_WAYS: dict[str, Callable[..., Any]] = {
+    "stream": _stream,
+    "read_chunked": _stream,
+    "read": _read,
+    "read1": functools.partial(_read, reads_all=False),
+}

@@ -12,7 +12,7 @@ from traces.shapes import Status
 
 _NOT_CAPTURED = (
     f"Warlock did not see how this call ended: the response passed {MAX_RESPONSE_BYTES >> 20} MB,"
-    " or the hook for its HTTP client is broken. The app was not affected."
+    " or the hook for its HTTP client could not follow it. The app was not affected."
 )
 
 
