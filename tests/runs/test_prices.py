@@ -213,3 +213,21 @@ assert price(Tokens(True, 1, 1), provider=provider, models=["m"], at=0, custom={
 assert "genai_prices" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize(
+    ("provider", "url", "dollars"),
+    [
+        ("google", "https://generativelanguage.googleapis.com/v1beta/models/m:generateContent", "0.075"),
+        (
+            "google",
+            "https://us-east5-aiplatform.googleapis.com/v1/projects/p/models/m:generateContent",
+            "0.125",
+        ),
+        ("google", "https://gateway.test/v1/publishers/google/models/m:generateContent", "0.125"),
+        ("gcp.vertex_ai", "", "0.125"),
+    ],
+)
+def test_vertex_keeps_the_rates_of_a_model_that_the_gemini_api_reroutes(provider, url, dollars):
+    options = {"provider": provider, "models": ["Gemini-2.5-Pro"], "at": WHEN.timestamp(), "custom": {}}
+    assert price(Tokens(True, 100_000, 0), url=url, **options).total == D(dollars)

@@ -22,6 +22,7 @@ def price_call(span: SpanRecord, answer: Answer, models: list[str], url: str) ->
         custom=custom,
         service_tier=answer.service_tier,
         reported=answer.reported_cost,
+        url=url,
     )
     span.usage = usage_of(answer.tokens, cost)
     if cost and (

@@ -129,6 +129,7 @@ def _saving(call: Call, lost: int) -> Decimal | None:
             at=span.started_at,
             custom=conf.current().prices,
             service_tier=call.answer.service_tier,
+            url=call.url,
         )
         for tokens in (paid, best)
     )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from traces.formats.neutral import Answer, Tokens
 from traces.runs.providers import host_of
-from traces.runs.rates import Rates, custom_rates, listed_rates
+from traces.runs.rates import Rates, custom_rates, listed_rates, listing_date
 
 MAX_NAMED = 10
 
@@ -59,6 +59,7 @@ def omitted_fees(
     is_regional = _REGIONAL_HOST.fullmatch(host_of(url)) and not any(map(_OLDER_MODEL.match, names))
     has_tier = tier not in _STANDARD_TIERS and (provider, tier) != ("groq", "flex")
     if tokens.billable or is_regional or has_tier:
+        at = listing_date(provider, url, names, at)
         rates = listed_rates(provider, names, at, tier, 0) or {}
         omitted += _unrated_uses(tokens, rates)
         if custom_rates(custom, provider, names) is None:  # The user's rates are what the user pays.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from traces.formats.neutral import Tokens
-from traces.runs.rates import Rates, custom_rates, listed_rates
+from traces.runs.rates import Rates, custom_rates, listed_rates, listing_date
 
 _MILLION = Decimal(1_000_000)
 _SMALLEST_SHARE = Decimal("1e-12")
@@ -76,6 +76,7 @@ def price(
     custom: Mapping[str, Mapping[str, float]],
     service_tier: str | None = None,
     reported: Decimal | None = None,
+    url: str = "",
 ) -> Cost | None:
     """The cost of one call made at `at` (epoch seconds), or None if it is unpriced.
 
@@ -88,7 +89,8 @@ def price(
     own = custom_rates(custom, provider, names)
     listed = None
     if own is None or not counts.keys().isdisjoint(_TOOL_UNITS):
-        listed = listed_rates(provider, names, at, service_tier, counts.get("input_tokens", 0))
+        date = listing_date(provider, url, names, at)
+        listed = listed_rates(provider, names, date, service_tier, counts.get("input_tokens", 0))
     factor = _REGION_FACTORS.get((provider, tokens.region or ""), 1) if own is None else 1
     shares = _token_shares(counts, own or listed or {}, factor)
     if shares:

@@ -15,6 +15,10 @@ Rates = dict[str, Decimal]  # by genai-prices' price keys
 _DATE_SUFFIX = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
 _MAX_NAME_CHARS = 300
 _FREE = {"input_mtok": Decimal(0), "output_mtok": Decimal(0)}
+# The list has one entry for both of Google's APIs. From this day it gives these models the rates of those that the
+# Gemini API reroutes them to, which Vertex does not.
+_REROUTED = re.compile(r"gemini-2\.5-(pro(?!.*-tts)|flash(-latest|-preview-09-2025)?$)")
+_REROUTED_AT = datetime(2026, 12, 1, tzinfo=UTC).timestamp()
 # These need no look at the price list, which takes a sixth of a second to load.
 _WELL_KNOWN = ("anthropic", "aws", "azure", "google", "ollama", "openai")
 # OpenTelemetry's names. Any other name with a dot or a colon is a host's.
@@ -43,6 +47,12 @@ def custom_rates(
         if (found := by_name.get(f"{provider}/{model}", by_name.get(model))) is not None:
             return {f"{key}_mtok": Decimal(str(rate)) for key, rate in found.items()}
     return None
+
+
+def listing_date(provider: str, url: str, models: Sequence[str], at: float) -> float:
+    """The time whose listed rates apply to a call made at `at`."""
+    is_vertex = "vertex" in provider or "aiplatform." in url or "/publishers/" in url
+    return min(at, _REROUTED_AT - 1) if is_vertex and any(map(_REROUTED.search, models)) else at
 
 
 def listed_rates(
