@@ -4,6 +4,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import django_htmx
 from xxhash import xxh64_hexdigest
 
 from devtools.views.links import href
@@ -11,7 +12,8 @@ from devtools.views.links import href
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the templates and static files inside the package; a checkout has them beside it.
 ASSETS = _PACKAGE / "_assets" if (_PACKAGE / "_assets").is_dir() else _PACKAGE.parent
-HTMX = str(files("django_htmx") / "static/django_htmx/htmx-2.min.js")
+# By its name, the standard library would import it, and `warlock run` lends packages to Warlock alone.
+HTMX = str(files(django_htmx) / "static/django_htmx/htmx-2.min.js")
 
 
 @cache

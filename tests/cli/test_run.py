@@ -46,7 +46,7 @@ def test_runserver_gets_the_dashboard_through_a_reload_in_a_python_that_lacks_wa
         assert server.wait_until(lambda: server.runs(requestId=request_id))[0]["cost"] > 0
         with server.events():  # as an open tab holds
             server.wait_until(lambda: (project / "shop/urls.py").touch() or "reloading" in server.output)
-            server.wait_until(lambda: server.output.count("Starting development server") > 1)
+            server.wait_until(lambda: server.output.count("development server at") > 1)
         assert server.runs(requestId=request_id)
         assert server.fetch("/ai").status_code == server.fetch("/static/htmx.js").status_code == 200
         with server.events() as events:

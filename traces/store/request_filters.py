@@ -56,11 +56,11 @@ class RecordFilter:
         return self._rows(rare).order_by("-started_at", "-seq")
 
     def _rows(self, rare: float = math.inf) -> QuerySet[Any]:
-        """Only one index is left open to SQLite, which has no statistics. None serves a bare boolean."""
+        """Only one index is left open to SQLite, which has no statistics. None serves an `exclude`."""
         conditions = {KindCount: self._by_kind(), NameCount: self._by_name()}
         rows: QuerySet[Any] = Record.objects.filter(self._by_id(), self._by_time())
         if self._by_id():
-            return rows.filter(*conditions.values(), background=self.background)
+            return rows.filter(*conditions.values()).exclude(background=not self.background)
         tallies = [
             self._tally(table) for table, condition in conditions.items() if condition and _are_counted()
         ]
