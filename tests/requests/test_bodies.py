@@ -50,7 +50,7 @@ def test_a_form_that_the_view_never_parsed_still_lists_its_files(visit):
 @pytest.mark.parametrize(
     ("content", "headers", "expected"),
     [
-        (gzip.compress(b"hello"), {"Content-Encoding": "gzip"}, "hello"),
+        (gzip.compress(b"hello", mtime=0), {"Content-Encoding": "gzip"}, "hello"),
         (b"caf\xe9", {"Content-Type": "text/plain; charset=latin-1"}, "café"),
         (b"caf\xe9", {"Content-Type": "text/plain; charset=hex"}, "caf\ufffd"),
         (b"\x89PNG", {"Content-Type": "image/png"}, None),
