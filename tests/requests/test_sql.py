@@ -149,7 +149,9 @@ def test_exact_duplicates_and_slow_queries_are_findings(visit):
     assert findings["duplicate-query"] == [0, 2] and 3 in findings["slow-query"]
 
 
-def test_past_the_cap_counts_stay_true_and_memory_flat(warlock):
+def test_past_the_cap_counts_stay_true_and_memory_flat(warlock, monkeypatch):
+    monkeypatch.setattr(recording, "SHOW_OPEN_EVERY_S", 1000)  # The writer's copy of the record would count.
+
     def ask(times):
         with connection.cursor() as cursor:
             for number in range(times):
@@ -176,11 +178,14 @@ def test_a_command_of_200_000_queries_leaves_memory_flat_and_a_true_count(warloc
         from django.core.management import BaseCommand, call_command
         from django.db import connection
         from devtools import recording
+        import traces
 
-        recording.SHOW_OPEN_EVERY_S = 1000  # The writer's first record loads its modules, which would count.
+        # The writer loads modules as it starts and with its first record. Neither may fall between the counts.
+        recording.SHOW_OPEN_EVERY_S = 1000
 
         class Command(BaseCommand):
             def handle(self, **options):
+                traces.flush()
                 connection.make_debug_cursor = connection.make_cursor  # Django's own log is bounded, and slow.
                 with connection.cursor() as cursor:
                     for count in (20_000, 180_000):
