@@ -96,6 +96,31 @@ def test_every_total_that_holds_the_call_is_partial(warlock, provider, openai_cl
     assert [(total["cost"], total["costPartial"]) for total in totals] == [(0.00135, True)] * 4
 
 
+@pytest.mark.parametrize(
+    ("host", "prices", "assumed"),
+    [
+        ("azure", {}, "Global Standard"),
+        ("azure", {"EU-chat": {"input": 2, "output": 9}}, None),
+        ("openai", {}, None),
+    ],
+)
+def test_azures_listed_rates_are_marked_as_assumed(warlock, provider, openai_client, host, prices, assumed):
+    warlock.configure(PROVIDERS={"127.0.0.1": host}, PRICES=prices)
+    provider.queue(raw(response(model="gpt-4o")[1]))
+    openai_client.responses.create(model="eu-chat", input="Hi")
+    run = warlock.only_run()
+    [call] = spans(run, "model")
+    assert call["cost"] and not call.get("costPartial")
+    assert call["attributes"].get("costAssumes") == assumed
+    assert ("rates assumed" in warlock.fetch("/ai", run=run["traceId"]).text) == bool(assumed)
+
+
+def test_another_warlocks_cost_keeps_what_it_assumed(warlock):
+    report(warlock, chat({"gen_ai.usage.cost": 0.5, "warlock.costAssumes": "Global Standard"}))
+    [call] = spans(warlock.only_run(), "model")
+    assert call["attributes"]["costAssumes"] == "Global Standard"
+
+
 def test_a_stream_that_fell_back_is_the_serving_models(warlock, provider, anthropic_client):
     warlock.configure(PROVIDERS={"127.0.0.1": "anthropic"})
     first, second = {"model": "claude-opus-4-6"}, {"model": "claude-haiku-4-5"}

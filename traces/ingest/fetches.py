@@ -9,7 +9,10 @@ from traces.store.batch import Batch
 from traces.store.run_writes import Runs
 from traces.store.spans import read_spans
 
-_FROM_THE_FETCH = ("finishReason", "truncated", "pending", "providerCompactions", "usagePartial", "costOmits")
+_FROM_THE_FETCH = (
+    *("finishReason", "truncated", "pending", "providerCompactions"),
+    *("usagePartial", "costOmits", "costAssumes"),
+)
 
 
 def update(batch: Batch, fetch: Call) -> SpanRecord | None:

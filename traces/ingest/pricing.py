@@ -3,14 +3,14 @@
 from traces import conf
 from traces.formats.neutral import Answer
 from traces.masking import mask_text
-from traces.runs.omissions import omitted_fees
+from traces.runs.omissions import assumed_rates, omitted_fees
 from traces.runs.prices import price
 from traces.runs.records import SpanRecord
 from traces.runs.usage import usage_of
 
 
 def price_call(span: SpanRecord, answer: Answer, models: list[str], url: str) -> None:
-    """Set the span's usage. Its `costOmits` attribute names the fees that the cost leaves out."""
+    """Set the span's usage. `costOmits` names the fees that its cost leaves out, and `costAssumes` a guess."""
     if answer.tokens is None:
         return
     provider, at, custom = (span.provider or "").lower(), span.started_at, conf.current().prices
@@ -25,7 +25,9 @@ def price_call(span: SpanRecord, answer: Answer, models: list[str], url: str) ->
         url=url,
     )
     span.usage = usage_of(answer.tokens, cost)
-    if cost and (
-        fees := omitted_fees(answer, url=url, provider=provider, models=models, at=at, custom=custom)
-    ):
+    if cost is None:
+        return
+    if fees := omitted_fees(answer, url=url, provider=provider, models=models, at=at, custom=custom):
         span.attributes["costOmits"] = list(map(mask_text, fees))
+    if rates := assumed_rates(answer, provider=provider, models=models, custom=custom):
+        span.attributes["costAssumes"] = rates

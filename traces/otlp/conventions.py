@@ -42,6 +42,7 @@ _NAMES = {
     "compaction": "anthropic.usage.compaction.input_tokens",
     "guardrail": "aws.bedrock.guardrail.id",
     "cost_omits": "warlock.costOmits",
+    "cost_assumes": "warlock.costAssumes",
     "usage_partial": "warlock.usagePartial",
     "cost": "gen_ai.usage.cost llm.cost.total",
     "session": "gen_ai.conversation.id session.id traceloop.association.properties.session_id "

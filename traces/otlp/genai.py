@@ -26,7 +26,7 @@ _PROVIDERS = {
 # Attributes that are Warlock's own. Those that the app gave may hold anything, so they count as content.
 _OWN = (
     *("round", "inferred", "implicit", "origin", "consent", "undispatched"),
-    *("truncated", "usagePartial", "costOmits", "callSite"),
+    *("truncated", "usagePartial", "costOmits", "costAssumes", "callSite"),
 )
 _RENAMED = {
     "requestedModel": "gen_ai.request.model",

@@ -205,9 +205,10 @@ def _price(record: SpanRecord, attributes: Attributes, facts: Attributes, url: s
     )
     models = [name for name in (record.model, record.attributes["requestedModel"]) if name]
     price_call(record, answer, models, url)
-    if (
-        "cost_omits" in facts
-    ):  # Another Warlock sends its cost, which would pass for the provider's whole one.
+    # Another Warlock sends its cost, which would pass for the provider's whole one.
+    if "cost_assumes" in facts:
+        record.attributes["costAssumes"] = _label(facts["cost_assumes"])
+    if "cost_omits" in facts:
         fees = as_list(structured(facts["cost_omits"]))[:MAX_NAMED]
         record.attributes["costOmits"] = list(filter(None, map(_label, fees))) or None
     if facts.get("usage_partial") is True:

@@ -1,4 +1,4 @@
-"""What a call was charged for that has no rate. A cost that leaves any of it out is partial."""
+"""What a cost cannot know: charges that have no rate, which make it partial, and which rates apply."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -69,6 +69,16 @@ def omitted_fees(
             if has_tier and rates == listed_rates(provider, names, at, None, 0):
                 omitted.append(f"{tier[:100].replace('_', ' ')} tier")
     return list(dict.fromkeys(omitted))[:MAX_NAMED]
+
+
+def assumed_rates(
+    answer: Answer, *, provider: str, models: Sequence[str], custom: Mapping[str, Mapping[str, float]]
+) -> str | None:
+    """Names the listed rates that a cost uses, where the call does not show which of several apply."""
+    if provider != "azure" or answer.reported_cost is not None:
+        return None
+    names = [model.strip().lower() for model in models if model]
+    return "Global Standard" if custom_rates(custom, provider, names) is None else None
 
 
 def _uncounted_tools(answer: Answer, tokens: Tokens, provider: str) -> list[str]:

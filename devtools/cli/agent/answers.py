@@ -31,7 +31,7 @@ _SPAN = (
 _ATTRIBUTES = (
     *("callSite", "function", "finishReason", "timeToFirstToken", "streamed", "truncated", "round", "origin"),
     *("consent", "inferred", "reported", "pending", "usagePartial", "providerCompactions"),
-    *("costOmits", "undispatched"),
+    *("costOmits", "costAssumes", "undispatched"),
 )
 _ATTEMPT = ("index", "duration", "status", "httpStatus")
 

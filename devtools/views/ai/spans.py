@@ -28,6 +28,7 @@ MARKS = {
     "unreadable": ("unreadable body", "warn"),
     "usagePartial": ("partial usage", "muted"),
     "costOmits": ("fees left out", "muted"),
+    "costAssumes": ("rates assumed", "muted"),
     "undispatched": ("not run here", "muted"),
     "nestedDeeper": ("nested deeper", "muted"),
 }
