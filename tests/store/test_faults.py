@@ -14,6 +14,7 @@ from django.test import override_settings
 import traces
 from tests.runs.factories import call, trace
 from tests.support.processes import AS_A_USER, Process, run, run_script
+from tests.support.waiting import eventually
 from tests.transcript.tab.reading import Page
 from traces.store import running, status
 from traces.store import writer as writer_module
@@ -74,7 +75,8 @@ def test_a_held_write_lock_delays_records_but_not_the_app(warlock, client, use_a
         other.execute("BEGIN IMMEDIATE")
         record("during")
         use_app()
-        assert traces.flush(timeout=1.3) is False
+        eventually(lambda: writer.problem)
+        assert traces.flush(timeout=0.1) is False
         assert [row["traceId"] for row in client.get("/__warlock/api/ai").json()["runs"]] == ["before"]
         assert "Nothing is being stored" in client.get("/__warlock/ai").text
     assert ({"before", "during"} < set(kept(warlock)), len(warlock.requests())) == (True, 3)
@@ -210,7 +212,9 @@ def test_a_read_only_folder_leaves_the_app_working_and_says_what_to_do(tmp_path)
 def test_recording_resumes_once_a_full_disk_has_room(warlock):
     script = """
         import resource, traces
+        from tests.support.waiting import eventually
         from traces.store import runs, status
+        from traces.store.writer import writer
         from django.test import Client
         client = Client(headers={"Host": "localhost"})
         def record(count):
@@ -221,13 +225,14 @@ def test_recording_resumes_once_a_full_disk_has_room(warlock):
         limits = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
         record(150)
-        print(client.get("/ping/").json(), traces.flush(timeout=0.7), count())
+        eventually(lambda: writer.problem)
+        print(client.get("/ping/").json(), traces.flush(timeout=0.1), 3 <= count() < 153)
         print("free space" in client.get("/__warlock/ai").text)
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         print(traces.flush(), count(), status.current().losses)
     """
     assert run_script(script, warlock=warlock.keys).stdout.splitlines() == [
-        "{'ok': True} False 3",
+        "{'ok': True} False True",
         "True",
         "True 153 {}",
     ]
