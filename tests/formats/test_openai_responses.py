@@ -1,3 +1,6 @@
+import json
+import typing
+
 import pytest
 
 from tests.formats.samples import SAMPLES
@@ -100,6 +103,66 @@ def test_a_stream_that_leaves_out_indexes_output_and_status_is_still_read():
     events = [{"type": "response.output_item.done", "item": call} for call in calls]
     answer = answer_of(RESPONSES, sse(*events, {"type": "response.incomplete", "response": {}}))
     assert ([call[0] for call in calls_of(answer)], answer.status) == (["c1", "c2"], "incomplete")
+
+
+def cut_after(*events):
+    """The parts of a stream that ends after these events, each a name and its fields."""
+    answer = answer_of(RESPONSES, sse(*({"type": f"response.{name}", **fields} for name, fields in events)))
+    assert answer.status is None
+    return answer.parts
+
+
+def test_a_cut_stream_keeps_the_words_of_every_delta_that_the_sdk_knows():
+    from openai.types.responses import ResponseStreamEvent
+
+    events = typing.get_args(typing.get_args(ResponseStreamEvent)[0])
+    names = {typing.get_args(event.model_fields["type"].annotation)[0] for event in events}
+    deltas = {name.removeprefix("response.") for name in names if name.endswith(".delta")}
+    assert "shell_call_command.delta" in deltas
+    for name in deltas - {"audio.delta"} | {"reasoning.delta"}:
+        pieces = [{"stdout": text} if "output_content" in name else text for text in ("Zeb", "ra")]
+        found = cut_after(*((name, {"output_index": 0, "delta": piece}) for piece in pieces))
+        assert "Zebra" in "".join(part.text + (part.arguments or "") for part in found), name
+
+
+def test_a_cut_shell_call_keeps_each_command_apart():
+    item = {"type": "shell_call", "call_id": "c", "action": {"commands": [], "timeout_ms": 5}}
+    first, second = ({"output_index": 0, "command_index": n} for n in (0, 1))
+    [call] = cut_after(
+        ("output_item.added", {"output_index": 0, "item": item}),
+        ("shell_call_command.added", first | {"command": ""}),
+        ("shell_call_command.delta", first | {"delta": "pwd"}),
+        ("shell_call_command.done", first | {"command": "pwd"}),
+        ("shell_call_command.added", second | {"command": "ls"}),
+        ("shell_call_command.delta", second | {"delta": " -l"}),
+    )
+    assert (call.id, json.loads(call.arguments)) == ("c", {"commands": ["pwd", "ls -l"], "timeout_ms": 5})
+
+
+def test_a_cut_shell_result_keeps_what_each_command_printed():
+    call = {"type": "shell_call", "call_id": "c", "environment": {"type": "container_reference"}}
+    whole = {"stdout": "/", "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}
+    first, second = ({"output_index": 1, "command_index": n} for n in (0, 1))
+    _, result = cut_after(
+        ("output_item.done", {"output_index": 0, "item": call}),
+        ("output_item.added", {"output_index": 1, "item": {"type": "shell_call_output", "call_id": "c"}}),
+        ("shell_call_output_content.delta", first | {"delta": {"stdout": "/"}}),
+        ("shell_call_output_content.done", first | {"output": [whole]}),
+        ("shell_call_output_content.delta", second | {"delta": {"stdout": "a", "stderr": None}}),
+        ("shell_call_output_content.delta", second | {"delta": {"stderr": "b"}}),
+    )
+    assert (result.kind, json.loads(result.text)) == (
+        "hosted_result",
+        [whole, {"stdout": "a", "stderr": "b"}],
+    )
+
+
+def test_a_cut_summary_keeps_its_paragraphs_apart():
+    pieces = [(0, "One"), (0, "."), (1, "Two")]
+    [thought] = cut_after(
+        *(("reasoning_summary_text.delta", {"summary_index": n, "delta": text}) for n, text in pieces)
+    )
+    assert thought.text == "One.\n\nTwo"
 
 
 def test_image_and_video_tools_show_what_they_were_asked():

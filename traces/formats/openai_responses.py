@@ -1,9 +1,5 @@
 """OpenAI's Responses API: creating, fetching, cancelling and compacting."""
 
-from typing import Any
-
-from msgspec import Struct
-
 from traces.formats import parts
 from traces.formats.base import Format
 from traces.formats.body import Body
@@ -14,40 +10,16 @@ from traces.formats.model_urls import model_in
 from traces.formats.neutral import Answer, Prompt
 from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_usage import read_usage
+from traces.formats.responses_deltas import Event, streamed_items
 from traces.formats.responses_items import COMPACTIONS, read_item, read_message
 from traces.formats.server_notes import describe_edits
-from traces.formats.values import Object, as_count, as_object, as_text, as_word, objects, positive_counts
+from traces.formats.values import Object, as_object, as_word, objects, positive_counts
 from traces.shapes import Status
 
 _PENDING = ("queued", "in_progress")
 _STATUSES: dict[str | None, Status] = {"incomplete": "incomplete", "cancelled": "cancelled"}
 _LAST_EVENTS = tuple(f"response.{end}" for end in ("completed", "incomplete", "failed", "cancelled", "done"))
-# For each kind of delta: the item that it implies, the field that it fills, and the type of block there.
-_DELTAS = {
-    "response.output_text.delta": ("message", "content", "output_text"),
-    "response.refusal.delta": ("message", "content", "refusal"),
-    "response.reasoning_text.delta": ("reasoning", "content", "reasoning_text"),
-    "response.reasoning_summary_text.delta": ("reasoning", "summary", "summary_text"),
-    "response.function_call_arguments.delta": ("function_call", "arguments", None),
-    "response.mcp_call_arguments.delta": ("mcp_call", "arguments", None),
-    "response.custom_tool_call_input.delta": ("custom_tool_call", "input", None),
-    "response.code_interpreter_call_code.delta": ("code_interpreter_call", "code", None),
-}
-
-
-class _Event(Struct, gc=False):
-    type: str = ""
-    output_index: Any = None
-    item_id: Any = None
-    delta: Any = None
-    item: Any = None
-    response: Any = None
-    error: Any = None
-    code: Any = None
-    message: Any = None
-
-
-_read_stream = EventReader(_Event, whole=read_events)
+_read_stream = EventReader(Event, whole=read_events)
 
 
 def read_prompt(url: str, data: bytes) -> Prompt | None:
@@ -103,31 +75,8 @@ def _assemble(events: Events, answer: Answer) -> tuple[Object, bool]:
             fail(answer, event.error or response.get("error") or bare)
     # Some hosts leave the output out of the last event.
     if not (ended and response.get("output")):
-        response["output"] = _streamed_items(events.items)
+        response["output"] = streamed_items(events.items)
     return response, ended
-
-
-def _streamed_items(events: list[_Event]) -> list[Object]:
-    items: dict[int | str | None, Object] = {}
-    pieces: dict[tuple[int | str | None, str], list[str]] = {}
-    finished = set()
-    for event in events:
-        index: int | str | None = as_count(event.output_index)
-        if index is None:
-            index = as_word(event.item_id or as_object(event.item).get("id"))
-        if event.type in _DELTAS:
-            pieces.setdefault((index, event.type), []).append(as_text(event.delta))
-        elif event.type.startswith("response.output_item."):
-            items[index] = as_object(event.item)
-            if event.type.endswith(".done"):
-                finished.add(index)
-    for (index, event_type), texts in pieces.items():
-        if index not in finished:
-            kind, field, block = _DELTAS[event_type]
-            item, text = items.setdefault(index, {"type": kind}), "".join(texts)
-            addition = {"type": block, "refusal" if block == "refusal" else "text": text}
-            item[field] = [*objects(item.get(field)), addition] if block else text
-    return list(items.values())
 
 
 def _read_response(response: Object, answer: Answer) -> None:
