@@ -1,6 +1,7 @@
 import pytest
 
 from tests.formats.wire import answer_of, counts_of, messages_of, prompt_of, text_of
+from traces.formats import reading
 
 
 @pytest.mark.parametrize(
@@ -39,3 +40,15 @@ def test_only_input_is_counted(format, body):
 def test_a_response_without_a_count_has_no_tokens():
     answer = answer_of("gemini-embeddings", {"embeddings": [{"values": [0.1]}]})
     assert (answer.status, answer.tokens) == ("completed", None)
+
+
+@pytest.mark.parametrize(
+    ("format", "path"), [("openai-embeddings", "embeddings"), ("openai-completions", "completions")]
+)
+def test_an_azure_address_that_serves_one_model_need_not_name_it(format, path):
+    url, body = (
+        f"https://host.test/{path}",
+        b'{"prompt": "a"}' if path == "completions" else b'{"input": "a"}',
+    )
+    assert reading.read_prompt(format, f"{url}?api-version=2024-05-01-preview", body).model is None
+    assert reading.read_prompt(format, url, body) is None

@@ -6,7 +6,7 @@ from traces.formats import gemini_content, parts
 from traces.formats.base import Format
 from traces.formats.body import Body
 from traces.formats.errors import fail
-from traces.formats.model_urls import model_in
+from traces.formats.model_urls import is_versioned, model_in
 from traces.formats.neutral import Answer, Message, Prompt, Tokens
 from traces.formats.openai_usage import read_usage
 from traces.formats.values import as_object, as_text, as_word, first_count, sum_counts
@@ -15,7 +15,7 @@ from traces.formats.values import as_object, as_text, as_word, first_count, sum_
 def _read_texts(url: str, data: bytes) -> Prompt | None:
     body = Body(data)
     model = as_word(body.take("model")) or model_in(url)
-    if not body.has("input", "prompt") or not (model or "/v1/" in url):
+    if not body.has("input", "prompt") or not (model or is_versioned(url)):
         return None
     return Prompt(model, body.take_texts("input", "prompt"), [], parameters=body.rest())
 

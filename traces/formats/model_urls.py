@@ -16,3 +16,8 @@ _MAX_URL_CHARS = 4096
 def model_in(url: str) -> str | None:
     found = _MODEL.search(path_of(url)[-_MAX_URL_CHARS:])
     return unquote(found[found.lastindex or 0]) if found else None
+
+
+def is_versioned(url: str) -> bool:
+    """Whether it is spelt as a provider's is. An address that serves one model, as on Azure, names none."""
+    return "/v1/" in url or "api-version=" in url

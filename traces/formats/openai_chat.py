@@ -10,7 +10,7 @@ from traces.formats.body import Body
 from traces.formats.errors import fail
 from traces.formats.finishing import conclude
 from traces.formats.framing import EventReader, Events
-from traces.formats.model_urls import model_in
+from traces.formats.model_urls import is_versioned, model_in
 from traces.formats.neutral import Answer, Message, Prompt
 from traces.formats.openai_content import read_content, read_tools
 from traces.formats.openai_draft import Draft
@@ -62,7 +62,7 @@ def read_prompt(url: str, data: bytes) -> Prompt | None:
 def _read_completion_prompt(url: str, data: bytes) -> Prompt | None:
     body = Body(data)
     model = as_word(body.take("model")) or model_in(url)
-    if not body.has("prompt") or not (model or "/v1/" in url):
+    if not body.has("prompt") or not (model or is_versioned(url)):
         return None
     texts, stream = body.take_texts("prompt"), body.take("stream") is True
     return Prompt(model, texts, [], stream=stream, parameters=body.rest())
