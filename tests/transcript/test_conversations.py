@@ -74,6 +74,34 @@ def test_examples_in_a_prompt_do_not_link_a_batch(warlock, chat):
     assert call_counts(warlock) == [1, 1, 1]
 
 
+def test_an_agent_that_rewrites_each_answer_is_one_conversation(warlock, chat):
+    talk = chat("Think, then act.")
+    with traces.run("agent"):
+        for text in ("Weather?", "Observation: cold", "Observation: wet"):
+            talk.say(text, 'Action: {"city": "Oslo"}')
+            talk.messages[-1]["content"] = "Action: {'city': 'Oslo'}"
+    answers = items(only_conversation(warlock), "answer")
+    assert [bool(answer.get("editedSince")) for answer in answers] == [True, True, False]
+
+
+@pytest.mark.parametrize("difference", ["system", "model", "question", "run"])
+def test_other_words_for_an_answer_link_nothing_unless_all_else_agrees(warlock, chat, difference):
+    first = chat("Route." if difference == "system" else "Help.")
+    second = chat("Help.", model="gpt-b" if difference == "model" else "gpt-a")
+    second.messages += [
+        {"role": "user", "content": "Hello" if difference == "question" else "Hi"},
+        {"role": "assistant", "content": "Made up"},
+    ]
+    with traces.run("one"):
+        first.say("Hi")
+        if difference != "run":
+            second.say("More")
+    if difference == "run":
+        with traces.run("two"):
+            second.say("More")
+    assert call_counts(warlock) == [1, 1]
+
+
 def test_a_regenerated_answer_is_a_branch_of_its_conversation(warlock, chat):
     talk = chat()
     talk.say("Hi", "Hello")

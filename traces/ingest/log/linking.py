@@ -59,8 +59,8 @@ class Search:
             return self._in_session(head) or Place(
                 head, head.tips[-1].call if compacted and head.tips else None
             )
-        found = self._by_answer() or (self._after_compaction() if compacted else None)
-        return found or Place(self._conversations.start(None))
+        found = self._by_answer() or (self._call_before() if compacted else None)
+        return found or self._with_answer_rewritten() or Place(self._conversations.start(None))
 
     def _keys(self) -> Iterator[tuple[str, str | None, range]]:
         prompt, history = self._call.prompt, self._call.history
@@ -154,9 +154,22 @@ class Search:
         )
         return same_question or (self._is_near(head) and len(theirs.marks) == start)
 
-    def _after_compaction(self) -> Place | None:
+    def _call_before(self) -> Place | None:
+        """That of the same thread or task, in the same run or request."""
         earlier = self._conversations.linked(link_key("call", self._call.after_call_id or ""))
         return next((Place(head, id) for head, id in earlier if self._is_near(head)), None)
+
+    def _with_answer_rewritten(self) -> Place | None:
+        """Agents that parse an answer resend it in their own words, after all that the call before sent."""
+        start, mine = self._call.history.reply.start, self._sent
+        before = self._call_before() if start and self._call.after_call_id else None
+        if before is None or before.head.session_id:
+            return None
+        theirs = sent_by(self._conversations, before.head, before.base, mine)
+        # A router or a guard may have been shown the same messages, under another prompt.
+        if theirs is None or (theirs.model, theirs.sections) != (mine.model, mine.sections):
+            return None
+        return before if _identities(theirs) == _identities(mine, start) != [] else None
 
 
 def _identities(sent: Sent, stop: int | None = None) -> list[bytes]:
