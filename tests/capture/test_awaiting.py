@@ -29,6 +29,10 @@ async def as_task(call):
     await asyncio.create_task(call)  # here
 
 
+async def in_generator(call):
+    yield await asyncio.create_task(call)  # here
+
+
 def line_of(call):
     file, _, line = call["attributes"]["callSite"].rpartition(":")
     return linecache.getline(file, int(line))
@@ -41,6 +45,23 @@ async def test_the_site_is_the_line_that_waits(wait, async_openai_client, only_c
     call = only_call()
     assert call["attributes"]["function"] == wait.__name__
     assert line_of(call).endswith("# here\n")
+
+
+async def looped(steps):
+    async for _ in steps:
+        pass
+
+
+async def stepped(steps):
+    await anext(steps, None)
+    await steps.aclose()
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("read", [looped, stepped])
+async def test_the_line_that_waits_may_be_in_a_generator(read, async_openai_client, only_call):
+    await read(in_generator(async_openai_client.chat.completions.create(model="m", messages=QUESTION)))
+    assert line_of(only_call()).endswith("# here\n")
 
 
 def test_the_site_may_be_the_line_that_runs_the_loop(provider, only_call):

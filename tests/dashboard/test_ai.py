@@ -175,3 +175,9 @@ def test_the_dock_names_a_hook_that_is_off_and_a_wrong_setting(warlock, monkeypa
     text = text_of(warlock.fetch("/ai"))
     assert re.search("The httpx hook is off.*send is gone", text)
     assert "Did you mean 'MAX_REQUESTS'?" in text
+
+
+def test_a_call_that_names_no_model_is_still_a_call(warlock):
+    collect(call(model=None), "a")
+    text = text_of(warlock.fetch("/ai"))
+    assert "Unknown model" in text and "No model calls" not in text

@@ -3,14 +3,18 @@
 import asyncio
 import contextlib
 import functools
+import gc
 import sys
 from collections.abc import Iterator
-from types import BuiltinMethodType, FrameType, FunctionType, MethodType
+from types import AsyncGeneratorType, BuiltinMethodType, CoroutineType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from traces.callsite import CallSite, is_app_file, site_of
 
 MAX_HOPS = 8
+
+# Awaiting a generator's next step goes through one of these. Only the garbage collector is told what it holds.
+_STEPS = ("async_generator_asend", "async_generator_athrow", "anext_awaitable", "coroutine_wrapper")
 
 
 def awaiting_site() -> CallSite | None:
@@ -52,12 +56,20 @@ def _is_asyncios(function: object) -> bool:
 
 
 def _suspended_frames(task: "asyncio.Task[Any]") -> Iterator[FrameType]:
-    frames, coroutine = [], task.get_coro()
-    while frame := getattr(coroutine, "cr_frame", None):
-        frames.append(frame)
-        coroutine = coroutine.cr_await  # type: ignore[union-attr]
-    # An async generator hides its frames, and the app's innermost line may be among them.
-    return iter(()) if type(coroutine).__name__.startswith("async_generator") else reversed(frames)
+    """Innermost first."""
+    frames: list[FrameType | None] = []
+    awaited: object = task.get_coro()
+    while True:
+        if type(awaited) is CoroutineType:
+            frames.append(awaited.cr_frame)
+            awaited = awaited.cr_await
+        elif type(awaited) is AsyncGeneratorType:
+            frames.append(awaited.ag_frame)
+            awaited = awaited.ag_await
+        elif type(awaited).__name__ in _STEPS and type(awaited).__module__ == "builtins":
+            awaited = gc.get_referents(awaited)[0]
+        else:
+            return filter(None, reversed(frames))
 
 
 def _stack() -> Iterator[FrameType]:
