@@ -16,7 +16,8 @@ _MANY_KEYS = {"get_many": "keys", "set_many": "data", "delete_many": "keys"}
 _COLLECTIONS: tuple[type, ...] = (list, tuple, set, frozenset, dict, type({}.keys()))
 _ABSENT = object()
 
-_found_default: ContextVar[bool] = ContextVar("warlock_cache_found", default=False)
+# Whether the last `get` found a value that is its default. None if the backend could not be asked.
+_found_default: ContextVar[bool | None] = ContextVar("warlock_cache_found", default=None)
 
 
 class Operation(NamedTuple):
@@ -29,6 +30,7 @@ class Operation(NamedTuple):
 
 def _note(timeline: Timeline, call: Call) -> None:
     outcomes = _outcomes(call)
+    _found_default.set(None)
     error = call.error and type(call.error).__name__
     for key, hit in outcomes:
         if timeline.admits("cache"):
@@ -46,11 +48,18 @@ def _outcomes(call: Call) -> list[tuple[object, bool | None]]:
         return [(key, None if found is None else key in found) for key in keys]
     hit = None
     if call.name == "get":
-        hit = call.result is not call.argument(1, "default") or _found_default.get()
-        _found_default.set(False)
+        hit = _was_found(call.result, call.argument(1, "default"))
     elif call.name == "has_key":
         hit = call.result is True
     return [(call.argument(0, "key"), None if call.error else hit)]
+
+
+def _was_found(result: object, default: object) -> bool | None:
+    """A default such as 0 or False may be what was stored. None is taken for a miss, as the app takes it."""
+    if result is not default:
+        return True
+    found = _found_default.get()
+    return False if found is None and (default is None or type(default) is object) else found
 
 
 def _tell_hits_apart(get: Callable[..., Any]) -> Callable[..., Any]:

@@ -13,6 +13,7 @@ import requests
 import urllib3
 from django.core import mail
 from django.core.cache import cache
+from django.core.cache.backends.base import BaseCache
 from django.core.cache.backends.locmem import LocMemCache
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db import connection
@@ -122,6 +123,19 @@ def test_the_apps_own_cache_backend_behaves_as_written(visit):
         assert Fallback("own", {}).get("a") == "fallback"
 
     assert operations(visit(view)) == [("get", "a", "hit")]
+
+
+def test_a_read_that_may_have_found_its_default_is_neither_hit_nor_miss(visit):
+    class Flags(BaseCache):
+        def get(self, key, default=None, version=None):
+            return {"off": False}.get(key, default)
+
+    def view(request):
+        flags = Flags({})
+        assert [flags.get("off", False), flags.get("off"), flags.get("absent")] == [False, False, None]
+        flags.get("absent", object())
+
+    assert [result for *_, result in operations(visit(view))] == [None, "hit", "miss", "miss"]
 
 
 def test_mail_is_recorded_and_still_sent(client, warlock, db):
