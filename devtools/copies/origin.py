@@ -13,7 +13,7 @@ from traces.capture.awaiting import awaiting_site
 Origin = tuple[str | None, int, str | None, str | None, int]
 NOWHERE: Origin = (None, 0, None, None, 0)
 
-_APP, _LIBRARY, _TEMPLATES, _EDGE, _LOOP = range(5)
+_APP, _COMPILED, _LIBRARY, _TEMPLATES, _EDGE, _LOOP = range(6)
 # Past these the stack no longer says who asked: it is the server's, or that of a borrowed thread.
 _EDGES = tuple(
     os.path.normpath(path)
@@ -44,7 +44,7 @@ def _classify(file: str) -> int:
     if file.endswith(os.path.normpath("/django/template/base.py")):
         return _TEMPLATES
     if is_app_file(file):
-        return _APP
+        return _APP if file.endswith(".py") else _COMPILED
     _libraries.add(file)
     return _LIBRARY
 
@@ -56,7 +56,10 @@ def origin() -> Origin:
         if frame.f_code.co_filename not in _libraries:
             code = frame.f_code
             kind = _classify(code.co_filename)
-            if kind == _APP:
+            if kind == _COMPILED and (jinja := frame.f_globals.get("__jinja_template__")):
+                if template[0] is None:  # The frame's line is one of the Python that Jinja2 wrote.
+                    template = str(jinja.name), jinja.get_corresponding_lineno(frame.f_lineno)
+            elif kind <= _COMPILED:
                 # A model's method or a custom tag may be the app's line, with a template above it.
                 if template[0] is None and rendering.get():
                     template = _template_above(frame)

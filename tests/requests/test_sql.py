@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, connection, connections, transaction
 from django.db.models import JSONField, Value
 from django.template import Context, Template
+from django.template.backends.jinja2 import Jinja2
 from django.test.utils import CaptureQueriesContext
 
 import traces
@@ -123,6 +124,20 @@ def test_a_query_in_the_apps_method_names_the_template_too(visit):
     template = Template("\n{{ shelf.size }}")
     [query] = visit(lambda request: template.render(Context({"shelf": Shelf()})))["queries"]
     assert (query["function"], query["template"][-2:]) == ("size", ":2")
+
+
+def test_a_query_in_a_jinja_template_names_its_line_and_the_view(visit, tmp_path):
+    (tmp_path / "base.html").write_text("{% block body %}{% endblock %}")
+    (tmp_path / "page.html").write_text(
+        '{% extends "base.html" %}\n{% block body %}\n{{ books.count() }}{% endblock %}'
+    )
+    jinja = Jinja2({"NAME": "jinja", "DIRS": [tmp_path], "APP_DIRS": False, "OPTIONS": {}})
+
+    def view(request):
+        jinja.get_template("page.html").render({"books": Book.objects})
+
+    [query] = visit(view)["queries"]
+    assert (query["function"], query["template"]) == ("view", "page.html:3")
 
 
 @pytest.mark.parametrize(("times", "expected"), [(4, []), (5, ["n-plus-one"])])
