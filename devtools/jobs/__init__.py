@@ -9,4 +9,5 @@ HOOKS = {
     "django.tasks.signals": "tasks",
     "django_tasks.signals": "tasks",
     "multiprocessing.pool": "pools",
+    "rq.worker": "rq",
 }

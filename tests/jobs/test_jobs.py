@@ -207,3 +207,38 @@ def test_a_long_job_is_listed_while_it_runs(warlock, db, monkeypatch):
         [job] = eventually(lambda: [job for job in jobs(warlock) if job["logs"]])
         assert (job["open"], job["outcome"]) == (True, "incomplete")
     assert [("open" in job, job["outcome"]) for job in jobs(warlock)] == [(False, "completed")]
+
+
+RQ_WORKER = """
+import os
+
+
+class BaseWorker:
+    is_horse = False
+
+    def perform_job(self, job):
+        return job()
+
+
+class Worker(BaseWorker):
+    def execute_job(self, job):
+        if pid := os.fork():
+            return os.waitpid(pid, 0)[1]
+        self.is_horse = True
+        os._exit(self.perform_job(job) != "in a horse")
+"""
+
+
+def test_a_run_in_an_rq_work_horse_is_kept(warlock, tmp_path):
+    (tmp_path / "rq").mkdir()
+    (tmp_path / "rq" / "__init__.py").touch()
+    (tmp_path / "rq" / "worker.py").write_text(RQ_WORKER)
+    script = """
+        import sys
+        sys.path.insert(0, sys.argv[1])
+        from rq.worker import Worker
+        from tests.hostapp.work import work
+        sys.exit(Worker().execute_job(lambda: work("in a horse")) != 0)
+    """
+    run_script(script, tmp_path, warlock=warlock.keys)
+    assert run_names(warlock) == ["in a horse"]
