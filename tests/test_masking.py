@@ -226,6 +226,7 @@ WORDS = [
     "db",
     "pw",
     "csrf",
+    *("recovery", "backup", "unused", "code", "codes", "verifier"),
 ]
 
 

@@ -33,6 +33,7 @@ class HttpCopy:
     sensitive: tuple[str, ...] = ()  # the fields named in `@sensitive_post_parameters`
     route: str | None = None
     view: str | None = None
+    arguments: Sequence[tuple[str, str]] = ()  # what the route took from the path
     status: int | None = None
     response_headers: Sequence[tuple[str, str]] = ()
     is_stamped = False  # whether the response has Warlock's id too, which is not among those headers

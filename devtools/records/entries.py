@@ -23,6 +23,8 @@ Json = dict[str, Any]
 CONTEXT_LINES = 3
 MAX_SOURCE_LINE = 300
 _SESSION_KEY = re.compile(r"^(django\.contrib\.sessions\.cache(?:d_db)?).+")
+# A token of Django's `PasswordResetTokenGenerator`, and a value of its `TimestampSigner`.
+_LINK_TOKEN = re.compile(r"\b[\da-z]{6}-[\da-f]{32}\b|(?::|%3A)[\dA-Za-z]{6}(?::|%3A)([\w-]{43})(?![\w-])")
 
 
 def known(fields: Json) -> Json:
@@ -125,6 +127,8 @@ def cache_json(entry: Entry, secrets: Secrets) -> Json:
 
 def mail_json(entry: Entry, secrets: Secrets) -> Json:
     mail: Json = known(entry.data) | {"attachments": [*map(known, entry.data["attachments"])]}
+    for name in ("text", "html"):
+        secrets.learn([token[1] or token[0] for token in _LINK_TOKEN.finditer(mail.get(name, ""))])
     masked: Json = secrets.value(mail)
     masked |= {name: secrets.message(mail[name]) for name in ("subject", "text", "html") if name in mail}
     return masked | {"startedAt": iso(entry.started_at)}

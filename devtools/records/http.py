@@ -5,9 +5,10 @@ from devtools.records.bodies import body_json
 from devtools.records.body_text import mask_query
 from devtools.records.entries import Json, known
 from devtools.records.headers import answered_headers, sent_headers
+from devtools.records.multipart import parameter
 from devtools.records.secrets import MIN_COOKIE_LENGTH, Secrets
 from devtools.timeline import Timeline
-from traces.masking import MASK
+from traces.masking import MASK, is_secret, is_secret_parameter, looks_issued
 from traces.snapshot import clip
 from traces.times import elapsed_ms
 
@@ -17,10 +18,16 @@ MAX_QUERY = 8000
 def http_json(timeline: Timeline, copy: HttpCopy, secrets: Secrets) -> tuple[Json, Json]:
     """The panels and the bodies: masked by name and shape, but not yet scrubbed of the record's secrets."""
     secrets.fields = copy.sensitive
+    if copy.arguments:
+        secrets.learn(
+            [value for name, value in copy.arguments if is_secret_parameter(name) and looks_issued(value)]
+        )
     sent = sent_headers(copy.header_keys, copy.header_values, secrets)
     if copy.request_body is None and sent.get("content-type") == "text/plain":  # as `runserver` makes up
         del sent["content-type"]
     answered = answered_headers(copy.response_headers, secrets)
+    _mask_grant(sent, "referer", secrets)
+    _mask_grant(answered, "location", secrets)
     if copy.is_stamped:
         answered["x-request-id"] = timeline.record_id
     if copy.cookies:
@@ -42,6 +49,13 @@ def http_json(timeline: Timeline, copy: HttpCopy, secrets: Secrets) -> tuple[Jso
     return panels, bodies
 
 
+def _mask_grant(headers: dict[str, str], name: str, secrets: Secrets) -> None:
+    """OAuth's `code`, in a header that holds a URL."""
+    if "code=" in headers.get(name, ""):
+        address, mark, query = headers[name].partition("?")
+        headers[name] = address + mark + mask_query(query, secrets)
+
+
 def _request_body(copy: HttpCopy, headers: dict[str, str], secrets: Secrets) -> Json | None:
     if (body := copy.request_body) is None:
         return None
@@ -60,7 +74,7 @@ def _response_body(
     body, content_type = copy.response_body, headers.get("content-type", "")
     if not (body.size if body else copy.streaming):
         return None
-    if body is None or not body.limit:
+    if body is None or not body.limit or _is_secret_download(headers):
         omitted = "file"
     elif _is_debug_page(timeline, copy, content_type):
         omitted = "debug page"
@@ -68,6 +82,12 @@ def _response_body(
         return body_json(body, headers, secrets)
     size = body.size if body else declared_length(headers.get("content-length"))
     return known({"contentType": content_type.partition(";")[0] or None, "size": size, "omitted": omitted})
+
+
+def _is_secret_download(headers: dict[str, str]) -> bool:
+    """As `recovery-codes.txt` is, in which nothing else marks the credentials."""
+    disposition = headers.get("content-disposition")
+    return disposition is not None and is_secret(parameter(disposition, "filename").partition(".")[0])
 
 
 def _is_debug_page(timeline: Timeline, copy: HttpCopy, content_type: str) -> bool:

@@ -1,6 +1,7 @@
 """Queries as JSON, with masked parameters."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from devtools.copies.sql import MAX_PARAMETERS, MAX_SQL, Query
@@ -8,6 +9,7 @@ from devtools.records import sql_text
 from devtools.records.entries import Json, common, error_json
 from devtools.records.secrets import Secrets
 from devtools.timeline import Entry
+from traces.formats.jsontext import loads
 from traces.masking import MASK, is_secret, mask_value
 
 _PLAIN = frozenset({int, bool, float, type(None)})
@@ -20,6 +22,8 @@ def queries_json(entries: list[Entry], started_at: float, secrets: Secrets) -> t
     for entry, statement in zip(entries, statements, strict=True):
         if statement.secret_slots:
             _learn(entry.data, statement.secret_slots, secrets)
+        if not statement.is_select:
+            _learn_seeds(entry.data, secrets)
     shown, quotable = [], []
     groups: dict[object, int] = {}
     firsts: dict[object, int] = {}
@@ -64,6 +68,17 @@ def _learn(query: Query, slots: frozenset[int | str], secrets: Secrets) -> None:
         for slot, value in _by_slot(params):
             if slot in slots:
                 secrets.learn(value)
+
+
+def _learn_seeds(query: Query, secrets: Secrets) -> None:
+    """Recovery codes are made from one. PostgreSQL is given a JSON field as data, and the others as text."""
+    for params in _sets(query):
+        for _, value in _by_slot(params):
+            if type(value) is dict:
+                secrets.learn_vague(value, "seed")
+            elif type(value) is str and '"seed"' in value:
+                with suppress(ValueError):
+                    secrets.learn_vague(loads(value.encode(errors="replace")), "seed")
 
 
 def _facts(query: Query) -> Json:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 
 from traces.formats.jsontext import dumps
-from traces.masking import MASK, mask_message, mask_text, mask_value
+from traces.masking import MASK, looks_issued, mask_message, mask_text, mask_value
 
 MIN_LENGTH = 6
 MIN_WORD_LENGTH = 12
@@ -34,6 +34,11 @@ class Secrets:
                 self.learn(item, shortest)
         elif isinstance(value, str) and len(value) >= shortest:
             self.add(spellings(value))
+
+    def learn_vague(self, data: object, name: str) -> None:
+        """Learn a field whose name marks a credential only if its value is random text."""
+        if isinstance(data, dict) and looks_issued(data.get(name)):
+            self.learn(data[name])
 
     def add(self, *found: frozenset[str]) -> None:
         if len(self.known) < MAX_KNOWN:

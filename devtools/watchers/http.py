@@ -75,6 +75,8 @@ def note_handled(copy: HttpCopy, request: HttpRequest) -> None:
     fields = request.__dict__
     if match := request.resolver_match:
         copy.route, copy.view = match.route, match._func_path
+        if match.kwargs:
+            copy.arguments = [pair for pair in match.kwargs.items() if type(pair[1]) is str]
     copy.unhandled = None
     if type(names := fields.get("sensitive_post_parameters")) is tuple:
         copy.sensitive = names

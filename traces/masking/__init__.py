@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from traces.masking.names import MASK, is_secret, is_secret_header, is_secret_parameter
+from traces.masking.names import MASK, is_secret, is_secret_header, is_secret_parameter, looks_issued
 from traces.masking.text import mask_keys, mask_message, mask_page, mask_text, may_hold_secrets
 
 __all__ = [
     "MASK",
     "is_secret",
     "is_secret_parameter",
+    "looks_issued",
     "mask_headers",
     "mask_keys",
     "mask_message",

@@ -25,6 +25,7 @@ HINTS = (
     *("PASS", "ECRET", "TOKEN", "OOKIE", "REDENTIAL", "UTHORIZATION"),
     *("key", "Key", "KEY", "pw", "Pw", "PW", "psw", "Psw", "PSW", "srf", "SRF"),
     *("jwt", "Jwt", "JWT", "otp", "Otp", "OTP"),
+    *("ecovery", "ackup", "nused", "erifier", "ECOVERY", "ACKUP", "NUSED", "ERIFIER"),
     *("sig=", "ignature=", "auth=", "sessionid="),
     # Common words, so only where they end a field's name.
     *(name + end for name in ("auth", "Auth", "AUTH", "earer", "EARER") for end in "\"'\\"),

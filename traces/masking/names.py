@@ -16,6 +16,7 @@ _SECRET = re.compile(
     r"|\b(authorization|cookies?|credentials?|jwt|t?otp|[cx]srf)$"
     r"|\b(api|access|private|auth|secret|signing|subscription|license|encryption|master) ?keys?$"
     r"|\b(api|access|auth|refresh) tokens$"
+    r"|\b(recovery|backup|t?otp) codes?$|\b(unused codes|code verifier)$"
 )
 # `pass` is also a verdict and a ticket, so it counts only alone or beside a word that says whose it is.
 _SHORT = re.compile(
@@ -30,6 +31,8 @@ _ABOUT = re.compile(r"^(has|is|min|max|num)\b|\b(at|count|length|policy|required
 # The tokens of a language model.
 _OF_A_MODEL = re.compile(r"\b(eos|bos|eot|pad|unk|sep|cls|mask|stop|first|per|max) token$")
 _SECRET_HEADER = re.compile(r"(-auth|-signature(-\w*\d+)?|-session|-key|authentication)$")
+_ISSUED = re.compile(r"(?![\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$)[\w:-]{20,500}", re.ASCII)
+_JUMBLE = re.compile(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])|[A-Z](?=[A-Z][a-z])|[a-z](?=[A-Z]{2}|[A-Z][a-z][A-Z])")
 _IN_URLS = frozenset({"key", "sig", "signature", "x-amz-signature", "x-goog-signature", "auth", "sessionid"})
 
 
@@ -57,6 +60,11 @@ def is_secret(name: str, value: Any = "?") -> bool:
 def is_secret_parameter(name: str, value: str = "?") -> bool:
     """The same for a URL or a form, where a bare `key` is one too."""
     return name.lower() in _IN_URLS or is_secret(name, value)
+
+
+def looks_issued(value: object) -> bool:
+    """Whether a value is random text, unlike a slug or a UUID. That decides for a vague name such as `key`."""
+    return isinstance(value, str) and _ISSUED.fullmatch(value) is not None and len(_JUMBLE.findall(value)) > 2
 
 
 @functools.lru_cache(maxsize=512)
