@@ -10,7 +10,7 @@ from traces.callsite import is_app_file
 modules: set[str] = set()
 
 # Before these versions, a library had neither the module nor the feature that its hook is for.
-_SINCE = {"django": (6, 0), "langchain": (1, 0), "litellm": (1, 115)}
+_SINCE = {"django": (6, 0), "dspy": (3, 4), "langchain": (1, 0), "litellm": (1, 115)}
 
 
 def missing() -> dict[str, str]:

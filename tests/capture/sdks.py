@@ -221,6 +221,23 @@ def _litellm(model):
     return ask
 
 
+def dspy_engine(o):
+    """The client under `dspy.LM`, which has no plain stream."""
+    from dspy import lm15
+
+    client = (lm15.AsyncOpenAIChatLM if o.is_async else lm15.OpenAIChatLM)("k", base_url=f"{o.url}/v1")
+    request = lm15.Request(model="m", messages=(lm15.Message.user("Where is it?"),))
+
+    async def events():
+        return client.stream(request)
+
+    if o.is_async:
+        o.stack.push_async_callback(client.aclose)
+    if not o.stream:
+        return client.complete(request)
+    return events() if o.is_async else client.stream(request)
+
+
 def _by_hand(o):
     return f"{o.url}/v1/chat/completions", {"model": "m", "messages": QUESTION, "stream": o.stream}
 
@@ -268,6 +285,7 @@ SDKS = {
     "bedrock-invoke": Sdk("invoke-anthropic", _bedrock(_invoke)),
     "litellm-openai": Sdk("chat", _litellm("openai/m")),
     "litellm-anthropic": Sdk("anthropic", _litellm("anthropic/m")),
+    "dspy": Sdk("chat", dspy_engine, retries=False),
     "requests": Sdk("chat", with_requests, ("sync",), retries=False),
     "aiohttp": Sdk("chat", with_aiohttp, ("async",), retries=False),
 }

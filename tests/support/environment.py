@@ -50,6 +50,7 @@ def isolate(host_dir):
     for name in filter(REMOVED.fullmatch, list(os.environ)):
         del os.environ[name]
     os.environ.update(QUIET, DJANGO_SETTINGS_MODULE="tests.hostapp.settings", HOSTAPP_DIR=str(host_dir))
+    os.environ["DSPY_CACHEDIR"] = os.path.join(host_dir, "dspy")
     # A shell starts a background job with SIGINT ignored, and the servers under test would inherit that.
     if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

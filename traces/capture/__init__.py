@@ -11,6 +11,7 @@ from traces.safety import broken_hooks, hint
 HTTP_HOOKS = {
     "aiohttp": "aiohttp",
     "botocore.httpsession": "urllib3",
+    "dspy._vendor.lm15.transports": "lm15",
     "httpx": "httpx",
     "httpx2": "httpx",
     "requests.adapters": "urllib3",
