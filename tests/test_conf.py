@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from django.core import checks
+from django.urls import clear_script_prefix, set_script_prefix
 
 from traces import conf
 from traces.conf_values import PARSERS
@@ -100,3 +101,12 @@ def test_a_provider_with_no_prices_is_a_warning(override, provider, fix):
     override(WARLOCK={"PROVIDERS": {"gateway.test": provider}, "PRICES": {"InHouse/chat": {"input": 1}}})
     found = [found for found in checks.run_checks(tags=["warlock"]) if "PROVIDERS" in found.msg]
     assert [(fix in each.hint, each.is_serious()) for each in found] == [(True, False)] * bool(fix)
+
+
+def test_an_unset_media_url_ignores_nothing_under_a_script_name(override):
+    set_script_prefix("/shop/")
+    try:
+        override(STATIC_URL="static/", MEDIA_URL="")
+        assert conf.current().ignore_paths == ("/shop/static/*", "/favicon.ico")
+    finally:
+        clear_script_prefix()

@@ -84,7 +84,9 @@ def base_dir() -> Path:
 
 
 def _asset_paths() -> tuple[str, ...]:
-    prefixes = [str(url) for url in (settings.STATIC_URL, settings.MEDIA_URL) if url]
+    # Under a script name, Django gives an empty MEDIA_URL as the root of the whole site.
+    names = [name for name in ("STATIC_URL", "MEDIA_URL") if getattr(settings._wrapped, name)]
+    prefixes = [str(getattr(settings, name)) for name in names]
     return (
         *(f"{prefix}*" for prefix in prefixes if prefix.startswith("/") and prefix != "/"),
         "/favicon.ico",
