@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from traces.arithmetic import own_arithmetic
 from traces.capture.exchange import Exchange
 from traces.capture.model_calls import ModelCall
 from traces.collecting import Collected
@@ -59,7 +60,8 @@ class Pipeline:
     def store(self, jobs: list[Job], thorough: bool) -> int:
         """Store these jobs, after any that an unavailable store held up. Returns the queue bytes freed."""
         self._held_bytes += sum(job.size for job in jobs)
-        self._writes += filter(None, map(self._prepare, jobs))
+        with own_arithmetic():
+            self._writes += filter(None, map(self._prepare, jobs))
         self._unswept = self._unswept or bool(self._writes)
         self._is_thorough = thorough
         sweep = self._unswept and (thorough or time.monotonic() >= self._next_sweep)
@@ -107,7 +109,7 @@ class Pipeline:
     ) -> BaseException | None:
         losses = self._losses.copy() if housekeeping else Counter()
         try:
-            with transaction() as batch:
+            with own_arithmetic(), transaction() as batch:
                 for write in writes:
                     write(batch)
                 if housekeeping:

@@ -6,6 +6,7 @@ import queue
 import threading
 from collections.abc import Callable
 
+from traces.arithmetic import own_arithmetic
 from traces.safety import logger
 from traces.shapes import AiRun
 
@@ -51,7 +52,9 @@ class _Subscription:
                 item.set()
                 continue
             try:
-                result = self._callback(item())
+                with own_arithmetic():
+                    run = item()
+                result = self._callback(run)
                 if asyncio.iscoroutine(result):
                     asyncio.run(result)
             except Exception:

@@ -20,6 +20,7 @@ from devtools.views import links
 from devtools.views.collector import fewer_collections
 from devtools.views.params import BadParameter
 from devtools.views.responses import CURSOR, failure, is_page, json_response
+from traces.arithmetic import own_arithmetic
 from traces.store import notices, retention, run_backlog
 from traces.store.connection import session
 from traces.store.errors import StoreUnavailable
@@ -61,7 +62,7 @@ def storeless(view: View) -> View:
 def dispatch(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that passed the guard. A view's own headers win over the defaults."""
     try:
-        with links.rooted_at(request), names.remembering(), fewer_collections():
+        with links.rooted_at(request), names.remembering(), fewer_collections(), own_arithmetic():
             response = _answer(request)
     except Exception as error:
         # Not a page, since it may be the layout that failed.

@@ -1,5 +1,6 @@
 import sys
 
+from example.provider import Answer, Usage
 from tests.support.processes import run, run_script
 
 WATCHFUL_HOST = """
@@ -39,3 +40,19 @@ def test_the_hosts_routers_signals_and_sql_log_see_nothing(warlock, provider):
 
 def test_the_migrations_match_the_models():
     run(sys.executable, "-m", "tools.makemigrations", "--check")
+
+
+def test_the_apps_decimal_context_rounds_no_cost(provider, warlock):
+    script = """
+        import decimal, openai, traces
+        from django.test import Client
+        decimal.DefaultContext.prec = decimal.getcontext().prec = 2
+        traces.subscribe(lambda run: print(run["cost"], decimal.getcontext().prec))
+        openai.OpenAI().chat.completions.create(model="m", messages=[{"role": "user", "content": "Hi"}])
+        traces.flush()
+        print(Client(headers={"Host": "localhost"}).get("/__warlock/api/ai").json()["aggregate"]["cost"])
+        print(decimal.getcontext().prec)
+    """
+    provider.queue(Answer("Hi", usage=Usage(input=123_456, output=789)))
+    keys = warlock.keys | {"PRICES": {"m": {"input": 1, "output": 1}}}
+    assert run_script(script, warlock=keys).stdout.splitlines() == ["0.124245 2", "0.124245", "2"]

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from traces import conf
+from traces.arithmetic import own_arithmetic
 from traces.destination import Destination
 from traces.otlp.spans import STORE_ID, Group, OtlpSpan
 from traces.runs.tree import Node
@@ -106,7 +107,7 @@ class Exporter:
             self._send_guarded()
 
     def _send_guarded(self) -> None:
-        with guard("sending runs over OTLP"), suppress(StoreUnavailable):
+        with guard("sending runs over OTLP"), suppress(StoreUnavailable), own_arithmetic():
             self._send_due()
         self._settle(self._sending, "its run could not be read")
 

@@ -21,7 +21,7 @@ def create(folder: Path) -> None:
         # A folder that already holds the user's own files keeps its mode, and stays visible to git.
         if all(name.startswith((FILE_NAME, ".gitignore")) for name in os.listdir(folder)):
             folder.chmod(0o700)
-            (folder / ".gitignore").write_text("*\n")
+            (folder / ".gitignore").write_bytes(b"*\n")
         (folder / FILE_NAME).touch(mode=0o600)
     _opened[folder] = identity(folder)
     if known not in (None, found) and not set_aside_files(folder):
