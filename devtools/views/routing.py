@@ -8,6 +8,7 @@ from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
+from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -61,6 +62,8 @@ def storeless(view: View) -> View:
 
 def dispatch(request: HttpRequest) -> HttpResponseBase:
     """Answer a request that passed the guard. A view's own headers win over the defaults."""
+    if settings.DEFAULT_CHARSET != "utf-8":
+        request.encoding = "utf-8"  # as the dashboard's pages send their fields
     try:
         with links.rooted_at(request), names.remembering(), fewer_collections(), own_arithmetic():
             response = _answer(request)

@@ -114,3 +114,9 @@ def test_any_query_gets_a_page(warlock, query):
 def test_a_query_past_the_limit_is_refused(warlock):
     response = warlock.fetch("/search", q="word " * 200)
     assert response.status_code == 400 and b"500 characters" in response.content
+
+
+def test_a_query_is_read_as_the_page_sent_it_whatever_the_apps_charset(warlock, ask, override):
+    ask("Un café à 東京")
+    override(DEFAULT_CHARSET="iso-8859-1")
+    assert marks(warlock, "café à 東京") == ["café à 東京"]
