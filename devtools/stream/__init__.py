@@ -1,8 +1,9 @@
 """Server-sent events from the store's notices, under WSGI and ASGI."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import closing, suppress
+import time
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
 from django.conf import settings
 from django.core.handlers.asgi import ASGIRequest
@@ -35,11 +36,22 @@ def _sync_events(feed: Feed, request: HttpRequest) -> Iterator[bytes]:
         yield feed.opening + feed.read()
         if not may_stay():
             return
-        with closing(Member()) as member:
+        with _waiting() as wait:
             while may_stay() and settings.DEBUG:
                 if not feed.is_behind:
-                    member.next_change(BEAT_SECONDS).result()
+                    wait()
                 yield feed.read() or HEARTBEAT
+
+
+@contextmanager
+def _waiting() -> Iterator[Callable[[], object]]:
+    """Yields a function that waits for a change of the store, or for the next beat."""
+    if servers.has_green_threads():
+        # The hub's event loop would be running on the app's thread, where Django then refuses every query.
+        yield lambda: time.sleep(BEAT_SECONDS)
+    else:
+        with closing(Member()) as member:
+            yield lambda: member.next_change(BEAT_SECONDS).result()
 
 
 async def _async_events(feed: Feed) -> AsyncIterator[bytes]:

@@ -17,6 +17,7 @@ from typing import Any
 
 from channels.layers import InMemoryChannelLayer  # type: ignore[import-untyped]
 
+from traces.clock import steady
 from traces.store import notices
 from traces.store.errors import StoreUnavailable
 
@@ -25,13 +26,18 @@ GROUP = "streams"
 POLL_SECONDS = 0.04
 
 
+class _Loop(asyncio.SelectorEventLoop):
+    def time(self) -> float:
+        return steady()
+
+
 class Hub:
     def __init__(self) -> None:
         self._layer = InMemoryChannelLayer(capacity=1)
         self._written = asyncio.Event()
         self._members = 0
         self._watcher: asyncio.Task[None] | None = None
-        self._loop = asyncio.new_event_loop()
+        self._loop = _Loop()
         # One look at a time needs one thread. The default pool may start more when the machine is busy.
         self._loop.set_default_executor(ThreadPoolExecutor(1, "warlock-stream"))
         threading.Thread(target=self._loop.run_forever, name="warlock-stream", daemon=True).start()

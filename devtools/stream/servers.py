@@ -1,17 +1,17 @@
 """What an endless response must know about its server: may it keep a thread, and is it time to stop?"""
 
+import _thread
 import inspect
 import signal
+import socketserver
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import FrameType
 from typing import Any
 
 from django.http import HttpRequest
-
-# `runserver --nothreading` claims to be multithreaded, but answers on the thread that accepts.
-ACCEPTING_THREADS = ("MainThread", "django-main-thread")
 
 _held: set[int] = set()
 _listening: set[threading.Event] = set()
@@ -19,31 +19,52 @@ _listening: set[threading.Event] = set()
 
 @contextmanager
 def spare_thread(request: HttpRequest) -> Iterator[Callable[[], bool]]:
-    """Yields a test of whether a stream may go on holding this WSGI thread."""
+    """Yields a test of whether a stream may go on holding this WSGI thread.
+
+    A server that is not known here may have few threads, or wait for each of them before it stops.
+    """
     worker = _gunicorn_worker()
-    threaded = (
-        request.META.get("wsgi.multithread") and threading.current_thread().name not in ACCEPTING_THREADS
-    )
-    # Gunicorn's pool is fixed, so at least half of it is left to the app.
-    if not threaded or (worker and 1 < worker.cfg.threads < 2 * (len(_held) + 1)):
+    if not request.META.get("wsgi.multithread"):
         yield lambda: False
-        return
-    _held.add(id(request))
-    try:
-        yield lambda: worker is None or worker.alive
-    finally:
-        _held.discard(id(request))
+    elif worker is None:
+        is_own = _has_own_thread()
+        yield lambda: is_own
+    # Gunicorn's pool is fixed, so at least half of it is left to the app.
+    elif 1 < worker.cfg.threads < 2 * (len(_held) + 1):
+        yield lambda: False
+    else:
+        _held.add(id(request))
+        try:
+            yield lambda: worker.alive
+        finally:
+            _held.discard(id(request))
+
+
+def has_green_threads() -> bool:
+    """Whether a library such as gevent has replaced threads with ones that take turns on a real one."""
+    return not inspect.isbuiltin(_thread.start_new_thread)
+
+
+def _has_own_thread() -> bool:
+    """`runserver` and its like start a thread for each connection, and do not wait for it when they stop."""
+    target = socketserver.ThreadingMixIn.process_request_thread.__code__
+    return threading.current_thread().daemon and any(frame.f_code is target for frame in _callers())
 
 
 def _gunicorn_worker() -> Any:
     """Gunicorn waits for open responses before it stops, and only its worker knows that it is stopping."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
+    for frame in _callers():
         if frame.f_globals.get("__name__", "").startswith("gunicorn.workers."):
             owner = frame.f_locals.get("self")
             if hasattr(owner, "alive"):
                 return owner
     return None
+
+
+def _callers() -> Iterator[FrameType]:
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        yield frame
 
 
 @contextmanager

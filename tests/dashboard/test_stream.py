@@ -1,13 +1,22 @@
+import _thread
 import re
 import signal
 import socket
-from contextlib import ExitStack
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import islice
 from urllib.parse import urlsplit
 
 import pytest
 
+from devtools import stream
+from devtools.stream import servers
+from devtools.stream.hub import Member
 from tests.support.collected import collect, span
 from tests.support.servers import serve
+from tests.support.waiting import TIMEOUT
 from traces.store import notices, retention
 from traces.store.batch import transaction
 
@@ -126,3 +135,36 @@ def test_a_reader_that_never_reads_holds_up_nobody(warlock, command):
         if command == "uvicorn":  # It never stops while a connection has bytes left to send.
             stuck.close()
         server.stop(signal.SIGINT, timeout=STOP_SECONDS)
+
+
+def threaded_stream(client):
+    return closing(client.get("/__warlock/api/stream", **{"wsgi.multithread": True}))
+
+
+def test_a_stream_gives_back_the_thread_of_an_unknown_servers_pool(warlock, client):
+    def read():
+        with threaded_stream(client) as response:
+            return list(islice(response, 2))
+
+    with ThreadPoolExecutor(1) as pool:
+        assert len(pool.submit(read).result()) == 1
+
+
+def test_a_stream_starts_no_event_loop_among_green_threads(warlock, client, monkeypatch):
+    monkeypatch.setattr(_thread, "start_new_thread", partial(_thread.start_new_thread))
+    monkeypatch.setattr(servers, "_has_own_thread", lambda: True)
+    monkeypatch.setattr(stream, "Member", lambda: pytest.fail("Django would refuse the app's queries."))
+    monkeypatch.setattr(stream, "BEAT_SECONDS", 0)
+    with threaded_stream(client) as response:
+        chunks = iter(response)
+        next(chunks)
+        with transaction() as batch:
+            batch.notice("ai", {"traceId": "new"})
+        assert b'{"traceId":"new"}' in next(chunks)
+
+
+def test_beats_come_while_the_clock_is_frozen(warlock, monkeypatch):
+    with closing(Member()) as member, monkeypatch.context() as frozen:
+        frozen.setattr(time, "monotonic", partial(float, time.monotonic()))
+        for _ in range(3):
+            member.next_change(0.01).result(TIMEOUT)
