@@ -154,6 +154,12 @@ def test_the_apps_serialiser_runs_once(url, only_call):
     assert (runs, only_call()["attributes"]["requestedModel"]) == ([1], "m")
 
 
+@pytest.mark.parametrize(("base", "path"), [("", "/v1/chat/completions"), ("/v1/", "chat/completions")])
+def test_an_aiohttp_url_that_is_relative_to_the_sessions_is_recorded(base, path, provider, only_call):
+    asyncio.run(fetch_with_aiohttp(path, "POST", {"base_url": provider.url + base}, json=BODY))
+    assert only_call()["usage"]["total"] == 15
+
+
 def test_a_body_that_an_aiohttp_middleware_has_read_is_kept(url, only_call):
     async def log(request, handler):
         response = await handler(request)

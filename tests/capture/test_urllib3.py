@@ -53,6 +53,14 @@ def test_another_response_of_the_same_class_is_not_part_of_the_call(post, only_c
     assert only_call()["usage"]["total"] == 15
 
 
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda raw: pickle.loads(pickle.dumps(raw))])
+def test_a_copy_of_an_unread_response_is_a_plain_one(clone, post, only_call):
+    response = post(canned)
+    assert type(copied := clone(response.raw)) is urllib3.HTTPResponse
+    assert copied.read() == response.content
+    assert only_call()["usage"]["total"] == 15
+
+
 def test_a_read_method_that_the_app_keeps_works_to_the_end_and_copies_once(post, only_call):
     response = post()
     assert "decode_content" in inspect.signature(response.raw.read).parameters

@@ -68,7 +68,17 @@ def _closing(plain: Any) -> Any:
             exchange.finish("dropped")
         plain.__del__(raw)
 
-    return _subclass(plain, close=close, __del__=drop, _warlock_plain=plain)
+    def reduce(raw: Any, protocol: int) -> Any:
+        """A copy or a pickle is of the response's own class."""
+        watched, raw.__class__ = type(raw), plain
+        try:
+            make, args, *state = raw.__reduce_ex__(protocol)
+        finally:
+            raw.__class__ = watched
+        # Given `make` itself, pickle would insist that it makes the class which the response has now.
+        return functools.partial(make, *args), (), *state
+
+    return _subclass(plain, close=close, __del__=drop, __reduce_ex__=reduce, _warlock_plain=plain)
 
 
 @functools.cache
