@@ -9,7 +9,6 @@
 """
 
 import functools
-import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +18,7 @@ from django.conf import settings
 
 from devtools.timeline import Timeline
 from traces.context import current_scope, last_call_id
+from traces.forks import on_fork
 from traces.safety import guarded
 from traces.shapes import Status
 from traces.snapshot import snapshot, text_of
@@ -171,4 +171,4 @@ def _forget_the_parents() -> None:
 
 writer.pollers.append(Poller(lambda: bool(_stale), _take_due))
 writer.before_exit.append(_finish_all)
-os.register_at_fork(after_in_child=_forget_the_parents)
+on_fork(after_in_child=_forget_the_parents)

@@ -2,11 +2,12 @@
 
 import functools
 import itertools
-import os
 import random
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
+
+from traces.forks import on_fork
 
 if TYPE_CHECKING:
     from traces.capture.exchange import Exchange
@@ -21,7 +22,7 @@ def _sources() -> tuple[Iterator[int], random.Random]:
     return itertools.count(generator.getrandbits(63)), generator
 
 
-os.register_at_fork(after_in_child=_sources.cache_clear)
+on_fork(after_in_child=_sources.cache_clear)
 
 
 def new_id(size: int = 8) -> str:

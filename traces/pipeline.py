@@ -1,7 +1,6 @@
 """What the writer's thread does with a batch of jobs: prepare, write, prune, and survive any of it failing."""
 
 import operator
-import time
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from traces.arithmetic import own_arithmetic
 from traces.capture.exchange import Exchange
 from traces.capture.model_calls import ModelCall
+from traces.clock import steady
 from traces.collecting import Collected
 from traces.decisions import Decided
 from traces.ingest import unfinished
@@ -64,7 +64,7 @@ class Pipeline:
             self._writes += filter(None, map(self._prepare, jobs))
         self._unswept = self._unswept or bool(self._writes)
         self._is_thorough = thorough
-        sweep = self._unswept and (thorough or time.monotonic() >= self._next_sweep)
+        sweep = self._unswept and (thorough or steady() >= self._next_sweep)
         try:
             if self._writes or sweep or self._losses or self._heartbeat.is_due():
                 self._commit_isolating(sweep)
@@ -129,6 +129,6 @@ class Pipeline:
         batch.settle()
         run_backlog.catch_up(batch, at_once=self._is_thorough)
         batch.settle()
-        started = time.monotonic()
+        started = steady()
         retention.sweep(batch)
-        self._next_sweep = started + max((time.monotonic() - started) / SWEEP_TIME_SHARE, SWEEP_EVERY_S)
+        self._next_sweep = started + max((steady() - started) / SWEEP_TIME_SHARE, SWEEP_EVERY_S)

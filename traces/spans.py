@@ -1,12 +1,12 @@
 """Spans while they are open, on the host's side. `run`, `tool` and the framework adapters make them."""
 
-import os
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from traces.callsite import CallSite, call_site
 from traces.context import current_scope, last_call_id, new_id
+from traces.forks import on_fork
 from traces.safety import guarded, hint
 from traces.shapes import Status
 from traces.snapshot import describe, is_opaque, snapshot, status_of, text_of
@@ -14,7 +14,7 @@ from traces.store.writer import writer
 
 # The open spans of this process, by id.
 open_spans: dict[str, "Span"] = {}
-os.register_at_fork(after_in_child=open_spans.clear)
+on_fork(after_in_child=open_spans.clear)
 
 
 class Span:

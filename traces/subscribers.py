@@ -1,12 +1,12 @@
 """`traces.subscribe`: hands finished runs to the app's own exporters."""
 
 import asyncio
-import os
 import queue
 import threading
 from collections.abc import Callable
 
 from traces.arithmetic import own_arithmetic
+from traces.forks import on_fork
 from traces.safety import logger
 from traces.shapes import AiRun
 
@@ -89,4 +89,4 @@ def _after_fork() -> None:
         subscription.reset()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+on_fork(after_in_child=_after_fork)

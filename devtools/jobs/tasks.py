@@ -1,7 +1,6 @@
 """Tasks of `django.tasks` and its backport. They have no headers, so the store says who queued each."""
 
 import functools
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from django.conf import settings
 from devtools import recording
 from devtools.jobs import signalled
 from traces.context import Scope, current_scope
+from traces.forks import on_fork
 from traces.safety import guarded
 from traces.store.writer import Job, Poller, Prepare, Write, writer
 
@@ -96,7 +96,7 @@ def _ended(task_result: Any, **_: Any) -> None:
 
 
 writer.pollers.append(Poller(lambda: bool(_retries), _take_due))
-os.register_at_fork(after_in_child=_retries.clear)
+on_fork(after_in_child=_retries.clear)
 
 
 def attach(signals: ModuleType) -> None:

@@ -83,3 +83,42 @@ def test_start_up_makes_no_file_or_thread(tmp_path, debug):
     script = "import threading; print(threading.active_count())"
     assert run_script(script, data_dir=tmp_path / "store", settings={"DEBUG": debug}).stdout == "1\n"
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_writer_waits_on_the_kind_of_queue_that_its_thread_starts_with(warlock):
+    """As when gevent patches a worker that was forked with the app loaded."""
+    script = """
+import queue, threading, traces
+waiters = set()
+class Cooperative(queue.SimpleQueue):
+    def get(self, *args, **kwargs):
+        waiters.add(threading.current_thread().name)
+        return super().get(*args, **kwargs)
+queue.SimpleQueue = Cooperative
+with traces.run("late"): pass
+print(traces.flush(), *waiters)
+"""
+    assert run_script(script, warlock=warlock.keys).stdout == "True warlock-writer\n"
+
+
+def test_a_child_that_was_forked_without_the_hooks_exits_and_says_what_it_lost(warlock):
+    script = """
+import os, traces
+from traces.store.writer import writer
+writer._working.acquire()  # Only the parent has the thread.
+with traces.run("lost"): pass
+os.getpid = os.getppid
+"""
+    assert "lost the last records" in run_script(script, warlock=warlock.keys).stderr
+
+
+def test_a_flush_times_out_while_the_clock_is_frozen(warlock):
+    script = """
+import time, traces
+from traces.store.writer import writer
+time.monotonic = lambda: 1.0
+with writer._working:
+    with traces.run("held"): pass
+    print(traces.flush(timeout=0.01))
+"""
+    assert run_script(script, warlock=warlock.keys).stdout == "False\n"

@@ -5,12 +5,13 @@ or returns.
 """
 
 import gc
-import os
 import sys
-import time
 from collections.abc import Callable, Hashable
 from types import FrameType
 from typing import TYPE_CHECKING, NamedTuple
+
+from traces.clock import steady
+from traces.forks import on_fork
 
 if TYPE_CHECKING:
     from traces.capture.exchange import Exchange
@@ -25,7 +26,7 @@ class _Held(NamedTuple):
 
 
 held: dict[Hashable, _Held] = {}  # by invocation
-os.register_at_fork(after_in_child=held.clear)
+on_fork(after_in_child=held.clear)
 
 
 def invocation_of(frame: FrameType) -> Hashable:
@@ -44,7 +45,7 @@ def watch(invocation: Hashable) -> Callable[[], bool] | None:
 
 def hold(attempt: "Exchange", may_be_retried: Callable[[], bool]) -> None:
     _release(attempt.invocation)
-    held[attempt.invocation] = _Held(attempt, may_be_retried, time.monotonic())
+    held[attempt.invocation] = _Held(attempt, may_be_retried, steady())
 
 
 def take(invocation: Hashable) -> "Exchange | None":
@@ -54,7 +55,7 @@ def take(invocation: Hashable) -> "Exchange | None":
 
 
 def release_given_up() -> None:
-    now = time.monotonic()
+    now = steady()
     for invocation, entry in list(held.items()):
         if not entry.may_be_retried() or now - entry.since > MAX_WAIT_S:
             _release(invocation)

@@ -1,10 +1,10 @@
 """The exchanges that are still open, and the way from their end to the writer."""
 
-import os
 import threading
 from typing import TYPE_CHECKING
 
 from traces.capture import retries
+from traces.forks import on_fork
 from traces.store.writer import writer
 
 if TYPE_CHECKING:
@@ -37,4 +37,4 @@ def _finish_all() -> None:
 
 
 writer.before_exit.insert(0, _finish_all)
-os.register_at_fork(after_in_child=open_exchanges.clear)
+on_fork(after_in_child=open_exchanges.clear)

@@ -3,9 +3,9 @@
 import functools
 import re
 import threading
-import time
 from collections.abc import Iterator
 
+from traces.clock import steady
 from traces.otlp import model_traces
 from traces.otlp.records import record_of
 from traces.otlp.spans import STORE_ID, Group, OtlpSpan, Rejected
@@ -39,11 +39,11 @@ def _is_valid(span: OtlpSpan) -> bool:
 
 
 def _store(groups: list[Group], size: int, wait_s: float) -> None:
-    stored, deadline = threading.Event(), time.monotonic() + wait_s
+    stored, deadline = threading.Event(), steady() + wait_s
     queued = writer.offer(functools.partial(_prepare, groups, stored), size * MEMORY_PER_BYTE)
     while not (queued and stored.wait(0.1)):
         # The job may still succeed. That is harmless, since spans that come twice count once.
-        if not queued or writer.problem or time.monotonic() > deadline:
+        if not queued or writer.problem or steady() > deadline:
             raise StoreUnavailable(writer.problem or "Warlock is behind with its records.")
 
 

@@ -3,9 +3,7 @@
 Backends never update a span, so each is sent once, and a run that is likely to go on is held back for a while.
 """
 
-import os
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +11,9 @@ from typing import NamedTuple
 
 from traces import conf
 from traces.arithmetic import own_arithmetic
+from traces.clock import steady
 from traces.destination import Destination
+from traces.forks import on_fork
 from traces.otlp.spans import STORE_ID, Group, OtlpSpan
 from traces.runs.tree import Node
 from traces.safety import guard, hint
@@ -45,7 +45,7 @@ class _Waiting(NamedTuple):
 class Exporter:
     def __init__(self) -> None:
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        on_fork(after_in_child=self._reset)
         writer.after_drain.append(self._finish)
 
     def _reset(self) -> None:
@@ -73,7 +73,7 @@ class Exporter:
                 _lose(growth, "too many spans were waiting for the backend")
                 return
             self._size += growth
-            self._waiting[root.span.trace_id] = _Waiting(root, len(nodes), time.monotonic())
+            self._waiting[root.span.trace_id] = _Waiting(root, len(nodes), steady())
             self._changed.notify_all()
             if self._thread is None:
                 self._start()
@@ -92,7 +92,7 @@ class Exporter:
             self._ending.set()
             if self._thread is None:
                 self._send_guarded()
-            waited_s = time.monotonic() - self._silent_since if self._silent_since else 0
+            waited_s = steady() - self._silent_since if self._silent_since else 0
             self._changed.wait_for(lambda: not (self._waiting or self._sending), EXIT_WAIT_S - waited_s)
             _lose(self._size + self._sending, "the process ended before the backend took them")
             self._waiting, self._size, self._sending = {}, 0, 0
@@ -114,7 +114,7 @@ class Exporter:
     def _send_due(self) -> None:
         destination = conf.current().otlp_output
         with self._changed:
-            now = time.monotonic()
+            now = steady()
             due = [run for run in self._waiting.values() if self._is_due(run, now)]
         if not due:
             return
@@ -171,7 +171,7 @@ class Exporter:
         # A backend that is known to be down gets one try a request, so that the queue keeps moving.
         delays = [] if self._down else list(RETRY_DELAYS_S)
         while True:
-            self._silent_since = self._silent_since or time.monotonic()
+            self._silent_since = self._silent_since or steady()
             try:
                 rejected = post(destination, group, EXIT_WAIT_S if self._ending.is_set() else TIMEOUT_S)
             except Undelivered as error:

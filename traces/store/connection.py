@@ -1,6 +1,5 @@
 """Lends connections to the store, which sets itself up at first use."""
 
-import os
 import sqlite3
 import threading
 import time
@@ -13,6 +12,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 
 from traces import conf
+from traces.clock import steady
+from traces.forks import on_fork
 from traces.masking import mask_text
 from traces.store import folder, schema
 from traces.store.backend import ALIAS, LOCK_WAIT_S, is_read_only, make_connection
@@ -32,7 +33,7 @@ class _Pool:
 
     def __init__(self) -> None:
         self._reset()
-        os.register_at_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
+        on_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
 
     def _reset(self) -> None:
         self._idle: list[tuple[object, BaseDatabaseWrapper]] = []
@@ -207,8 +208,8 @@ def gate_first(tables: Iterable[str]) -> str:
 
 def _empty_wal(cursor: CursorWrapper) -> None:
     """SQLite waits for readers and writers, but gives up at once on another process's checkpoint."""
-    deadline = time.monotonic() + LOCK_WAIT_S
+    deadline = steady() + LOCK_WAIT_S
     while cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-        if time.monotonic() > deadline:
+        if steady() > deadline:
             raise StoreUnavailable("Another program is reading the store.", is_passing=True)
         time.sleep(CHECKPOINT_PAUSE_S)

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
+from traces.clock import steady
 from traces.store import limits
 from traces.store.batch import Batch, transaction
 from traces.store.connection import compact, session
@@ -47,12 +48,12 @@ def owe_wipe(batch: Batch) -> None:
 
 def patiently(work: Callable[[], None]) -> None:
     """Try again for as long as someone else holds the store, up to `PATIENCE_S`."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = steady() + PATIENCE_S
     while True:
         try:
             return work()
         except StoreUnavailable as error:
-            if not error.is_passing or time.monotonic() > deadline:
+            if not error.is_passing or steady() > deadline:
                 raise
         time.sleep(PAUSE_S)
 
@@ -64,7 +65,7 @@ def wipe() -> None:
             owed = limits.saved_settings().get(UNWIPED)
         compact()
     except StoreUnavailable as error:
-        _Retry.at = time.monotonic() + RETRY_AFTER_S
+        _Retry.at = steady() + RETRY_AFTER_S
         writer.wake()
         raise (StoreUnavailable(_STILL_THERE, is_passing=True) if error.is_passing else error) from None
     _Retry.at = None
@@ -86,7 +87,7 @@ def sweep(batch: Batch) -> None:
 
 def _take_due(flushing: bool) -> list[Job]:
     """An idle app writes nothing, so no sweep would come by itself."""
-    if (at := _Retry.at) and time.monotonic() < at:
+    if (at := _Retry.at) and steady() < at:
         return []
     _Retry.at = None
     return [Job(time.time(), 0, brings_a_sweep)] if settings.DEBUG else []

@@ -3,12 +3,12 @@
 The wait grows with the run. The store lists these runs, so that any process can bring them up to date.
 """
 
-import os
 import time
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from traces import conf
+from traces.forks import on_fork
 from traces.formats.jsontext import loads
 from traces.safety import guard
 from traces.store import run_rows
@@ -26,7 +26,7 @@ _BEHIND = "runs.behind"
 
 # When each run that this process put off is due. It must tell its own subscribers, whoever makes the row.
 owed: dict[str, float] = {}
-os.register_at_fork(after_in_child=owed.clear)
+on_fork(after_in_child=owed.clear)
 
 
 def behind(settings: Mapping[str, Any]) -> dict[str, float]:

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from traces import subscribers
+from traces.clock import steady
+from traces.forks import on_fork
 from traces.safety import guard, logger
 from traces.store.exits import call_at_exit
 
@@ -30,6 +32,8 @@ AWAKE_S = 1.0  # A polling writer needs no waking, which would cost the host a s
 GIVE_UP_S = 10.0  # How long `flush` waits on a store that keeps failing.
 EXIT_GIVE_UP_S = 2.0
 SUBSCRIBER_WAIT_S = 2.0
+
+FORKED_UNAWARES = "The server forked without Python's fork hooks. If it is uWSGI, add --lazy-apps."
 
 # A job is prepared once, outside any transaction. Its write may run again if a transaction is rolled back.
 Write = Callable[["Batch"], None]
@@ -62,7 +66,7 @@ class Writer:
         self.before_exit: list[Callable[[], None]] = []
         self.after_drain: list[Callable[[], None]] = []
         self._reset()
-        os.register_at_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
+        on_fork(before=self._pause, after_in_parent=self._resume, after_in_child=self._reset)
 
     def _reset(self) -> None:
         self.losses: Counter[str] = Counter()  # by reason, until they are added to the store's count
@@ -74,6 +78,7 @@ class Writer:
         self._asleep = True
         self._unstarted = [True]
         self._thread: threading.Thread | None = None
+        self._pid = 0  # of the process that started the thread
         self._working = threading.Lock()
         self._paused_by: int | None = None
         self._failing_since: float | None = None
@@ -101,23 +106,26 @@ class Writer:
     def wake(self) -> None:
         if self._asleep:
             self._asleep = False
-            self._bell.put(None)
             if self._unstarted:
                 self._start()
+            self._bell.put(None)
 
     def flush(self, timeout: float | None = None, give_up_s: float = GIVE_UP_S) -> bool:
         if self._thread in (None, threading.current_thread()):
             return not self._jobs
-        started = time.monotonic()
+        if self._pid != os.getpid():  # The thread stayed in the parent, so it would never answer.
+            self.problem = FORKED_UNAWARES
+            return False
+        started = steady()
         deadline = float("inf") if timeout is None else started + timeout
         self._flushes.append(done := threading.Event())
         self._bell.put(None)
-        while not done.wait(min(0.1, max(deadline - time.monotonic(), 0))):
-            now, failing_since = time.monotonic(), self._failing_since
+        while not done.wait(min(0.1, max(deadline - steady(), 0))):
+            now, failing_since = steady(), self._failing_since
             hopeless = failing_since and now - failing_since > give_up_s and now - started > 2 * RETRY_S
             if now >= deadline or (timeout is None and hopeless):
                 return False
-        subscribers.wait(min(SUBSCRIBER_WAIT_S, max(deadline - time.monotonic(), 0)))
+        subscribers.wait(min(SUBSCRIBER_WAIT_S, max(deadline - steady(), 0)))
         return True
 
     def drain(self) -> None:
@@ -137,6 +145,8 @@ class Writer:
             self._unstarted.pop()  # atomic, so one caller wins
         except IndexError:
             return
+        # Made now, since gevent may have replaced threads after the import. A real queue would block them all.
+        self._bell, self._pid = queue.SimpleQueue(), os.getpid()
         self._thread = threading.Thread(target=self._run, name="warlock-writer", daemon=True)
         try:
             self._thread.start()
@@ -148,22 +158,22 @@ class Writer:
 
     def _run(self) -> None:
         pipeline: Pipeline | None = None
-        delay, active_at = TICK_S, time.monotonic()
+        delay, active_at = TICK_S, steady()
         self._bell.get()
         while True:
-            self._rest(delay, idle=time.monotonic() - active_at > AWAKE_S)
+            self._rest(delay, idle=steady() - active_at > AWAKE_S)
             with self._working, guard("the writer"):
                 pipeline = pipeline or self._make_pipeline()
                 count = self._work(pipeline)
                 if count or pipeline.is_waiting() or any(poller.is_waiting() for poller in self.pollers):
-                    active_at = time.monotonic()
+                    active_at = steady()
                 delay = RETRY_S if self.problem else _pause_after(count)
 
     def _make_pipeline(self) -> "Pipeline":
         try:
             return self.load_pipeline()(self.losses)
         except Exception:  # A dependency is missing or broken, so `flush` must not wait for ever.
-            self._failing_since = self._failing_since or time.monotonic()
+            self._failing_since = self._failing_since or steady()
             raise
 
     def _rest(self, delay: float, idle: bool) -> None:
@@ -198,7 +208,7 @@ class Writer:
             freed = pipeline.store(jobs, thorough=bool(flushes) and not left)
             self._queued_bytes -= freed  # Not in one statement: the host adds to it meanwhile.
             self.problem = pipeline.problem
-            self._failing_since = (self._failing_since or time.monotonic()) if self.problem else None
+            self._failing_since = (self._failing_since or steady()) if self.problem else None
             if self.problem:
                 return 0
             if not left:

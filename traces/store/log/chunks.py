@@ -6,7 +6,6 @@ chunks that held any of it, so one that exists is true.
 
 import functools
 import math
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ import msgspec
 from django.db import OperationalError
 
 from traces import conf
+from traces.clock import steady
 from traces.store.backend import is_read_only
 from traces.store.batch import Batch, transaction
 from traces.store.connection import session
@@ -93,7 +93,7 @@ def _make(oldest: int, newest: int, shown: Callable[[str], ShownTexts], deadline
     found = rows.select(f"{in_range} ORDER BY seq DESC LIMIT %s", [oldest, newest, ROWS_PER_CHUNK])
     if not found:
         return None
-    if time.monotonic() > deadline:
+    if steady() > deadline:
         raise OutOfTime
     seqs = defaultdict(list)
     for seq, conversation in found:

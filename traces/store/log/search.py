@@ -1,11 +1,11 @@
 """Finds any piece of text in prompts, answers and tool results."""
 
 import bisect
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from traces.clock import steady
 from traces.store.batch import storable
 from traces.store.connection import session
 from traces.store.log import chunks, conversations, rows
@@ -25,7 +25,7 @@ def search(query: str, limit: int = 50, offset: int = 0) -> Json:
     needle, complete = fold(query[:MAX_QUERY_CHARACTERS]), True
     found: list[Mention] = []
     with session():
-        matches = chunks.matching(needle.encode(), time.monotonic() + INDEXING_S) if needle else ()
+        matches = chunks.matching(needle.encode(), steady() + INDEXING_S) if needle else ()
         try:
             for mention in islice(matches, offset, offset + limit + 1):
                 found.append(mention)
@@ -37,7 +37,7 @@ def search(query: str, limit: int = 50, offset: int = 0) -> Json:
 def prepare() -> None:
     """Index what is new, ahead of a search."""
     with session():
-        chunks.make_missing(time.monotonic() + INDEXING_S)
+        chunks.make_missing(steady() + INDEXING_S)
 
 
 def _hits(mentions: list[Mention], needle: str) -> Iterator[Json]:
