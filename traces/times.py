@@ -1,7 +1,14 @@
 """Times are epoch seconds inside Warlock, and ISO 8601 UTC and milliseconds in its JSON."""
 
 import functools
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def as_datetime(at: float, zone: tzinfo = UTC) -> datetime:
+    """On Windows, `datetime.fromtimestamp` refuses a time before 1970 or after 3000."""
+    return (_EPOCH + timedelta(seconds=at)).astimezone(zone)
 
 
 def iso(at: float) -> str:
@@ -11,7 +18,7 @@ def iso(at: float) -> str:
 
 @functools.lru_cache(maxsize=64)
 def _iso_second(second: int) -> str:
-    return datetime.fromtimestamp(second, UTC).isoformat()[:-6]
+    return as_datetime(second).isoformat()[:-6]
 
 
 def from_iso(text: str) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from devtools.source import names
+from traces.times import as_datetime
 
 UNREPORTED = "—"
 NUMBER = int | float | Decimal
@@ -79,7 +80,7 @@ def when(moment: object, style: str = "short") -> str:
     if isinstance(moment, str) and moment:
         moment = datetime.fromisoformat(moment)
     elif isinstance(moment, int | float):
-        moment = datetime.fromtimestamp(moment, UTC)
+        moment = as_datetime(moment)
     if not isinstance(moment, datetime):
         return UNREPORTED
     iso = moment.astimezone(UTC).isoformat(timespec="milliseconds")

@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from traces.times import as_datetime
+
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
 
@@ -78,7 +80,7 @@ def _schedule(provider: str, name: str, minute: int, service_tier: str | None) -
     tier = (service_tier or "").strip().lower()
     # A reseller has the maker's standard prices, but not its discounts and premiums.
     context = {"service_tier": tier, "speed": tier, "processing": tier} if tier and is_own else None
-    listed = vars(model.get_prices(datetime.fromtimestamp(minute * 60, UTC), context))
+    listed = vars(model.get_prices(as_datetime(minute * 60), context))
     prices = {key: price for key, price in listed.items() if price is not None and not key.startswith("_")}
     if not prices:
         return [(-1, _FREE)] if "free" in model.id else []

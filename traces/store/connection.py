@@ -16,7 +16,7 @@ from traces.clock import steady
 from traces.forks import on_fork
 from traces.masking import mask_text
 from traces.store import folder, schema
-from traces.store.backend import ALIAS, LOCK_WAIT_S, is_read_only, make_connection
+from traces.store.backend import ALIAS, FILE_NAME, LOCK_WAIT_S, is_read_only, make_connection
 from traces.store.errors import StoreUnavailable
 
 MAX_IDLE = 4
@@ -167,8 +167,13 @@ def _borrowed() -> Iterator[BaseDatabaseWrapper]:
             raise
         _pool.close_idle()
         if code in _DAMAGED and conf.role != "reader":
-            with suppress(OSError):
+            try:
                 folder.set_aside(config.data_dir, opened)
+            except OSError:  # Windows renames no open file, and the statement that failed still holds it.
+                raise StoreUnavailable(
+                    f"The store in {config.data_dir} is damaged, and cannot be set aside. "
+                    f"Stop the app, then move or delete the {FILE_NAME} files there."
+                ) from error
         raise StoreUnavailable(_explain(error, config), is_passing=code == sqlite3.SQLITE_BUSY) from error
     finally:
         _thread.is_inside = _thread.is_reading = False

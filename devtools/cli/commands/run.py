@@ -1,11 +1,13 @@
 import json
 import os
+import shutil
 import signal
+import subprocess
 import sys
 import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -38,15 +40,23 @@ def command(argv: tuple[str, ...], keys: dict[str, Any], data_dir: Path | None, 
         "libraries": _libraries(),
     }
     path = os.pathsep.join(filter(None, [str(LAUNCH_FOLDER), os.environ.get("PYTHONPATH")]))
-    # Python ignores these two, and the command would inherit that.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
     try:
-        # The command replaces this process, so signals, the terminal and the exit code are its own.
-        os.execvpe(argv[0], argv, os.environ | {"PYTHONPATH": path, "WARLOCK_RUN": json.dumps(plan)})
+        _hand_over(argv, os.environ | {"PYTHONPATH": path, "WARLOCK_RUN": json.dumps(plan)})
     except (OSError, ValueError) as error:
         Failure(f"Cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}.").show()
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # as shells do
+
+
+def _hand_over(argv: tuple[str, ...], environment: dict[str, str]) -> NoReturn:
+    """Signals, the terminal and the exit code become the command's own."""
+    if sys.platform == "win32":  # No process can be replaced there. The console sends Ctrl-C to both.
+        signal.signal(signal.SIGINT, lambda *_: None)
+        # Left to itself, Windows would look beside this Python before it looks on PATH.
+        sys.exit(subprocess.call([shutil.which(argv[0]) or argv[0], *argv[1:]], env=environment))
+    # Python ignores these two, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execvpe(argv[0], argv, environment)
 
 
 def _libraries() -> list[str]:

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
+from traces.times import as_datetime
+
 MINUTE, HOUR, DAY = 60, 3600, 86400
 WIDTHS_S = (
     *(1, 2, 5, 10, 15, 30),
@@ -48,7 +50,7 @@ class Intervals:
         return unit if count == 1 else f"{count} {unit}s"
 
     def _local(self, index: int) -> datetime:
-        return datetime.fromtimestamp(_clamped(self.edges[index]), self.zone)
+        return as_datetime(_clamped(self.edges[index]), self.zone)
 
 
 def between(since: float, until: float, zone: tzinfo) -> Intervals:
@@ -68,7 +70,7 @@ def covering(first: float, last: float, zone: tzinfo, at_least: int = MIN_INTERV
 
 
 def _round_times(start: float, end: float, width_s: int, zone: tzinfo) -> list[float]:
-    local = datetime.fromtimestamp(math.floor(start), zone)
+    local = as_datetime(math.floor(start), zone)
     past = _on_clock(local) % width_s
     opening, edges, steps = local - timedelta(seconds=past), list[float](), 0
     while not edges or edges[-1] <= end:
