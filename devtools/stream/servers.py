@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import FrameType
+from traceback import walk_stack
 from typing import Any
 
 from django.http import HttpRequest
@@ -48,23 +48,19 @@ def has_green_threads() -> bool:
 def _has_own_thread() -> bool:
     """`runserver` and its like start a thread for each connection, and do not wait for it when they stop."""
     target = socketserver.ThreadingMixIn.process_request_thread.__code__
-    return threading.current_thread().daemon and any(frame.f_code is target for frame in _callers())
+    return threading.current_thread().daemon and any(
+        frame.f_code is target for frame, _ in walk_stack(inspect.currentframe())
+    )
 
 
 def _gunicorn_worker() -> Any:
     """Gunicorn waits for open responses before it stops, and only its worker knows that it is stopping."""
-    for frame in _callers():
+    for frame, _ in walk_stack(inspect.currentframe()):
         if frame.f_globals.get("__name__", "").startswith("gunicorn.workers."):
             owner = frame.f_locals.get("self")
             if hasattr(owner, "alive"):
                 return owner
     return None
-
-
-def _callers() -> Iterator[FrameType]:
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        yield frame
 
 
 @contextmanager
